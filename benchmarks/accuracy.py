@@ -13,18 +13,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dkt import models, readers
-from dkt.clean import clean
-from dkt.evaluation import evaluate
-from dkt.readers.options import ReadOptions
-from dkt.split import Split, positions, split
+from dkt import ingest, models
+from dkt.evaluation.by_student import evaluate
+from dkt.evaluation.split import Split, positions, split
+from dkt.ingest.clean import clean
+from dkt.ingest.options import ReadOptions
 
 SHOWN = ["auc_after_first", "auc", "log_loss", "calibration_error", "reversals", "fit_seconds"]
 
 
 def read_split(source: Path, named: bool = True) -> Split:
     options = ReadOptions(columns={"split": "split"} if named else {})
-    return split(clean([readers.read(source, options)], options)[0])
+    return split(clean([ingest.read(source, options)], options)[0])
 
 
 def fewer(sides: Split, students: int) -> tuple[pa.Table, pa.Table]:

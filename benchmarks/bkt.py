@@ -17,11 +17,12 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from dkt import metrics, readers
-from dkt.clean import clean
+from dkt import ingest
+from dkt.evaluation import metrics
+from dkt.evaluation.split import Split, split
+from dkt.ingest.clean import clean
+from dkt.ingest.options import ReadOptions
 from dkt.models.bkt import BKT
-from dkt.readers.options import ReadOptions
-from dkt.split import Split, split
 
 PEER = """
 import sys, time
@@ -69,7 +70,7 @@ def main() -> None:
     options = parser.parse_args()
 
     reading = ReadOptions(columns={"split": "split"})
-    sides = split(clean([readers.read(options.source, reading)], reading)[0])
+    sides = split(clean([ingest.read(options.source, reading)], reading)[0])
     test = sides.test.select(["student", "correct"]).to_pandas()
     results = {
         "bkt": ours(sides, options.forgetting),

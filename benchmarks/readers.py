@@ -24,9 +24,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
 
-from dkt.clean import clean
-from dkt.readers import read, read_frame
-from dkt.readers.options import ReadOptions
+from dkt.ingest import read, read_frame
+from dkt.ingest.clean import clean
+from dkt.ingest.options import ReadOptions
 from dkt.tables import write_table
 
 QUESTIONS = 20  # of a quiz

@@ -20,7 +20,7 @@ import pandas as pd
 import psutil
 
 import dkt
-from dkt.api import history_for
+from dkt.frames import history_for
 from flows.services.process import HOST, free_port
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from dkt.errors import BadInput
 
 if TYPE_CHECKING:
-    from dkt.api import Tracer, fit, load, read, sample
+    from dkt.api import Tracer, fit, load, sample
+    from dkt.frames import read
 
 __all__ = ["BadInput", "Tracer", "fit", "load", "read", "sample"]
 
@@ -15,5 +16,5 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         import importlib
 
-        return getattr(importlib.import_module("dkt.api"), name)
+        return getattr(importlib.import_module("dkt.frames" if name == "read" else "dkt.api"), name)
     raise AttributeError(f"module 'dkt' has no attribute {name!r}")

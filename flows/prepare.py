@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dkt.errors import checked
-from dkt.readers.options import ReadOptions
+from dkt.ingest.options import ReadOptions
 from tasks.cache import Output
 from tasks.read import clean, download, read
 from tasks.sources import fetched_file, is_local, local_files

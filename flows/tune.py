@@ -43,7 +43,7 @@ def tune(
     reading: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Search with Optuna until the budget is spent, keeping `settings` fixed. The winner alone is scored on test."""
-    from dkt.search import Search
+    from dkt.evaluation.search import Search
 
     check_name(name)
     if any(budget is not None and budget <= 0 for budget in (trials, minutes)):

@@ -18,14 +18,14 @@ from tasks.split import side
 from tasks.stage import stage
 
 if TYPE_CHECKING:
-    from dkt.promotion import Champion, Decision
+    from dkt.evaluation.promotion import Champion, Decision
 
 SKILLS_SHOWN = 50
 
 
 @stage
 def challenge(name: str, cleaned: Output, splits: Output, evaluated: Output, logged: Logged) -> "Decision":
-    from dkt import promotion
+    from dkt.evaluation import promotion
 
     assert logged.version is not None
     answers, seen = read_parquet(cleaned.folder / "answers.parquet"), folder("retraining", name) / "answers.npy"
@@ -56,7 +56,7 @@ def challenge(name: str, cleaned: Output, splits: Output, evaluated: Output, log
 
 def _load(name: str, version: int, crowned: bool) -> "Champion":
     from dkt import models
-    from dkt.promotion import Champion
+    from dkt.evaluation.promotion import Champion
 
     with registry.chosen(name, version) as (path, _):
         start, stop = json.loads((path / "split.json").read_text())["unseen"]

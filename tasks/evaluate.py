@@ -14,10 +14,11 @@ from tasks.stage import stage
 @stage
 def evaluate(splits: Output, trained: Output, students: str = "test") -> Output:
     def build(folder: Path) -> None:
-        from dkt import evaluation, models
+        from dkt import models
+        from dkt.evaluation import by_student
 
         # From disk, so that the score is that of the model which users get.
-        probability, metrics = evaluation.evaluate(models.load(trained.folder / "model"), side(splits, students))
+        probability, metrics = by_student.evaluate(models.load(trained.folder / "model"), side(splits, students))
         np.save(folder / "probability.npy", probability)
         (folder / "evaluation.json").write_text(json.dumps({"students": students, "metrics": metrics}))
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from dkt.errors import BadInput
-from dkt.readers.options import ReadOptions
+from dkt.ingest.options import ReadOptions
 from tasks.cache import Output, cached, file_digest, key
 from tasks.code import code_digest
 from tasks.sources import fetch
@@ -25,9 +25,9 @@ def read(path: Path, options: ReadOptions, downloaded: Output | None = None) -> 
     digest = _digest(path)
 
     def build(folder: Path) -> None:
-        from dkt import readers
+        from dkt import ingest
 
-        export = readers.read(path, options)
+        export = ingest.read(path, options)
         if _digest(path) != digest:
             raise OSError(f"{path} changed while it was being read.")
         export.save(folder / "export.parquet")
@@ -41,10 +41,11 @@ def read(path: Path, options: ReadOptions, downloaded: Output | None = None) -> 
 @stage
 def clean(exports: list[Output], options: ReadOptions) -> Output:
     def build(folder: Path) -> None:
-        from dkt import clean, readers
+        from dkt import ingest
         from dkt.answers import write_parquet
+        from dkt.ingest import clean
 
-        answers, summary = clean.clean([readers.Export.load(one.folder / "export.parquet") for one in exports], options)
+        answers, summary = clean.clean([ingest.Export.load(one.folder / "export.parquet") for one in exports], options)
         write_parquet(answers, folder / "answers.parquet")
         (folder / "summary.json").write_text(json.dumps(summary.model_dump() | {"as_published": options.as_published}))
 

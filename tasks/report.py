@@ -15,8 +15,8 @@ def report(cleaned: Output, splits: Output, trained: Output, evaluated: Output) 
         import pandas as pd
 
         from dkt import models
+        from dkt.evaluation.split import SIDES
         from dkt.reports import run
-        from dkt.split import SIDES
 
         model, tables = models.load(trained.folder / "model"), {name: side(splits, name) for name in SIDES}
         predictions = tables["test"].select(["student", "step", "skills", "correct"])

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from dkt import models
 from dkt.errors import BadInput
+from dkt.ingest import write_answers
+from dkt.ingest.options import ReadOptions
 from dkt.mastery import MASTERY_SCHEMA, mastery_batches, predictions
-from dkt.readers import write_answers
-from dkt.readers.options import ReadOptions
 from dkt.tables import write_table
 from tasks import registry
 from tasks.sources import check_output, read_answers

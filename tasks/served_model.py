@@ -12,8 +12,8 @@ from mlflow.protos.databricks_pb2 import INVALID_PARAMETER_VALUE
 from mlflow.pyfunc import PythonModel
 
 from dkt import models
-from dkt.api import history_for
 from dkt.errors import BadInput
+from dkt.frames import history_for
 from dkt.mastery import mastery, predictions
 
 MAX_ROWS = 100_000

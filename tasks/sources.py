@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from dkt.datasets import DATASETS
 from dkt.errors import BadInput
 from dkt.files import remove
-from dkt.readers import export_files
-from dkt.readers.options import ReadOptions
+from dkt.ingest import export_files
+from dkt.ingest.options import ReadOptions
 from tasks.cache import MANIFEST, Output, cached, key
 from tasks.code import code_digest
 from tasks.home import home
@@ -18,7 +18,7 @@ from tasks.home import home
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dkt.clean import Summary
+    from dkt.ingest.clean import Summary
 
 SAMPLE = "sample"
 
@@ -53,7 +53,7 @@ def fetched_file(fetched: Output) -> Path:
 def fetch(source: str) -> Output:
     """The folder that holds a source which is not local."""
     if source == SAMPLE:
-        return cached("download", key(code_digest("dkt.simulate"), code_digest("dkt.readers")), _write_sample)
+        return cached("download", key(code_digest("dkt.simulate"), code_digest("dkt.ingest")), _write_sample)
 
     from dkt.download import Link, download_dataset, download_link, revision
 
@@ -73,8 +73,8 @@ def read_answers(
     sources: Sequence[str], options: ReadOptions, item_skills: Mapping[str, str] = {}
 ) -> "tuple[pa.Table, Summary]":
     """Read and clean in memory, for the commands that train nothing."""
-    from dkt.clean import clean
-    from dkt.readers import read
+    from dkt.ingest import read
+    from dkt.ingest.clean import clean
 
     files = [local_files(one, options.skills) if is_local(one) else [fetched_file(fetch(one))] for one in sources]
     return clean([read(file, options) for some in files for file in some], options, item_skills)
@@ -96,7 +96,7 @@ def check_output(output: Path, sources: Sequence[str], options: ReadOptions, als
 
 
 def _write_sample(folder: Path) -> None:
-    from dkt.readers import write_answers
+    from dkt.ingest import write_answers
     from dkt.simulate import simulate
 
     write_answers(simulate(), folder / "sample.csv")

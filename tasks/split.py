@@ -6,8 +6,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dkt import split as splitting
 from dkt.answers import read_parquet, write_parquet
+from dkt.evaluation import split as splitting
 from tasks.cache import Output, cached, key
 from tasks.code import code_digest
 from tasks.stage import stage

@@ -34,8 +34,8 @@ def open_study(name: str, label: str, params: dict[str, Any]) -> str:
 
 def table(entries: dict[str, tuple[Recipe, list[list[Trial]]]]) -> list[Row]:
     """A row for each label, best first, from its trials by seed and fold. Differences are paired, against the best."""
-    from dkt import metrics
-    from dkt.evaluation import scored
+    from dkt.evaluation import metrics
+    from dkt.evaluation.by_student import scored
 
     def auc(trial: Trial) -> metrics.Estimate:
         students = trial.evaluated.json("evaluation.json")["students"]

@@ -75,7 +75,7 @@ class _Watcher:
         except Exception as error:
             self._go_on_alone(error)
         if self.rivals:
-            from dkt.search import falls_behind
+            from dkt.evaluation.search import falls_behind
 
             self.pruned = falls_behind([epoch.validation_auc for epoch in history], self.rivals)
         return self.pruned

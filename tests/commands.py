@@ -91,7 +91,7 @@ class Stack:
         self.terminal = {"HOME": folder, "PREFECT_HOME": None, "DKT_HOME": None} | NO_SERVER
 
     def __enter__(self):
-        from dkt.readers import write_answers
+        from dkt.ingest import write_answers
         from dkt.simulate import simulate
 
         write_answers(simulate(students=60, seed=9), export := self.home / "inbox" / "week.csv")

@@ -46,7 +46,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def export(tmp_path):
-    from dkt.readers import write_answers
+    from dkt.ingest import write_answers
     from dkt.simulate import simulate
 
     write_answers(simulate(students=60, answers_each=30, items=48), tmp_path / "export.csv")

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dkt import metrics
+from dkt.evaluation import metrics
 
 
 def predictions(students, seed, noise=1.0):

@@ -1,10 +1,10 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from dkt.promotion import Champion, decide, fingerprints
+from dkt.evaluation.promotion import Champion, decide, fingerprints
+from dkt.evaluation.split import positions, split
 from dkt.recipe import Recipe
 from dkt.simulate import simulate
-from dkt.split import positions, split
 
 PARTS = split(simulate(students=200, answers_each=30, items=48))
 MODEL = Recipe.of("logistic").fit(PARTS.train, PARTS.validation)

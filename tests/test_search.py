@@ -1,5 +1,5 @@
 from dkt import models
-from dkt.search import Search, falls_behind
+from dkt.evaluation.search import Search, falls_behind
 
 
 def test_the_published_grid_is_covered_once_and_replays():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dkt.answers import read_parquet, write_parquet
 from dkt.errors import BadInput
-from dkt.split import SIDES, positions, split
+from dkt.evaluation.split import SIDES, positions, split
 
 
 def answers(students):

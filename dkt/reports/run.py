@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from sklearn.metrics import roc_curve
 
 from dkt.answers import SCHEMA
-from dkt.metrics import calibration, has_both_results
+from dkt.evaluation.metrics import calibration, has_both_results
 from dkt.models.base import Epoch, Model
 from dkt.reports.figures import BLUE, GREY, HALF, ORANGE, panels, plot_epochs, png
 from dkt.reports.pages import write_page

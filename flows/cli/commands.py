@@ -10,7 +10,7 @@ from typing import Any
 
 from dkt import models
 from dkt.errors import BadInput, checked
-from dkt.readers.options import ReadOptions
+from dkt.ingest.options import ReadOptions
 from dkt.recipe import Recipe, pairs
 from flows.cli.parser import READING
 
@@ -43,7 +43,7 @@ def tune(arguments: Namespace, show: Show) -> None:
 
 
 def inspect(arguments: Namespace, show: Show) -> None:
-    from dkt import readers
+    from dkt import ingest
     from dkt.tables import check_extension, write_table
     from tasks.sources import check_output, read_answers
 
@@ -56,9 +56,9 @@ def inspect(arguments: Namespace, show: Show) -> None:
             raise BadInput(f"{arguments.write_skills} exists, and may have been filled in. Choose another name.")
     answers, summary = read_answers(arguments.source, options)
     if arguments.output:
-        readers.write_answers(answers, arguments.output)
+        ingest.write_answers(answers, arguments.output)
     if arguments.write_skills:
-        write_table(readers.skills_template(answers), arguments.write_skills)
+        write_table(ingest.skills_template(answers), arguments.write_skills)
     show(summary.model_dump())
 
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from dkt.datasets import DATASETS
+from dkt.ingest.options import ROLES, ReadOptions
 from dkt.models import DEFAULT, NAMES
-from dkt.readers.options import ROLES, ReadOptions
 
 SOURCE = f"a file, a folder, a URL, `sample` (simulated learners), or one of {', '.join(DATASETS)}"
 # The options that are a field of ReadOptions, and take one value.

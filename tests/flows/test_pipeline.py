@@ -8,9 +8,9 @@ import pytest
 from prefect import flow
 
 import dkt
-from dkt import split as splitting
 from dkt.errors import BadInput, Diverged
-from dkt.readers.options import ReadOptions
+from dkt.evaluation import split as splitting
+from dkt.ingest.options import ReadOptions
 from dkt.recipe import Recipe
 from flows.pipeline import pipeline
 from flows.prepare import prepare
@@ -74,7 +74,7 @@ def test_changed_code_changes_the_keys_of_the_stages_that_use_it(tmp_path, monke
 
     for file, stages in [
         ("dkt/models/neural/training.py", {"train", "report"}),
-        ("dkt/readers/reading.py", {"read"}),
+        ("dkt/ingest/reading.py", {"read"}),
         ("dkt/answers.py", {"read", "split", "train", "report"}),
     ]:
         before = digests()

@@ -8,7 +8,7 @@ import pytest
 from prefect.artifacts import Artifact
 
 from dkt.errors import BadInput
-from dkt.readers import write_answers
+from dkt.ingest import write_answers
 from dkt.simulate import simulate
 from flows.pipeline import pipeline
 from flows.retrain import retrain

@@ -9,7 +9,7 @@ import pytest
 import requests
 
 import dkt as api
-from dkt.readers import write_answers
+from dkt.ingest import write_answers
 from dkt.simulate import simulate
 from flows.pipeline import pipeline
 from flows.services.process import answers

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from dkt import metrics
 from dkt.answers import SCHEMA
+from dkt.evaluation import metrics
 
 
 def with_column(answers, name, values):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dkt.errors import Diverged
+from dkt.evaluation.split import split
 from dkt.models.base import Epoch, Monitor
 from dkt.models.histories import Histories
 from dkt.models.neural.backend import keras, tf
@@ -13,7 +14,6 @@ from dkt.models.neural.lstm import LSTM
 from dkt.models.neural.trainer import Trainer
 from dkt.models.published.model import DKT
 from dkt.simulate import simulate
-from dkt.split import split
 from tests.models.learners import in_quizzes, score, table, with_column
 
 RANDOM = np.random.default_rng(0)

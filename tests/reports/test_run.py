@@ -4,12 +4,13 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
-from dkt import metrics, models
+from dkt import models
 from dkt.answers import with_skill_names
+from dkt.evaluation import metrics
+from dkt.evaluation.split import SIDES, split
 from dkt.models.base import Epoch
 from dkt.reports import run
 from dkt.simulate import SKILLS, simulate
-from dkt.split import SIDES, split
 
 SUMMARY = {
     "rows": 5123, "raw_students": 61, "answers": 4800, "students": 60, "skills": 16, "items": 320, "correct": 2700,

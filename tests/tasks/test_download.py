@@ -10,7 +10,7 @@ import pytest
 from dkt import download
 from dkt.datasets import DATASETS, Dataset
 from dkt.errors import BadInput, Unavailable
-from dkt.readers import export_files
+from dkt.ingest import export_files
 from tasks.sources import fetch
 
 FILE = b"user_id,skill_id,correct\n" + b"a,1,1\n" * 100

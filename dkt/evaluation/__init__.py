@@ -1,0 +1,1 @@
+"""How good a model is: the split, metrics, the search for settings, and promotion."""

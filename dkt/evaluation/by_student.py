@@ -1,0 +1,46 @@
+"""Scoring a model on students that it has not seen."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dkt.answers import codes
+from dkt.evaluation import metrics
+from dkt.mastery import reversals, timeline
+from dkt.models.base import Model
+
+# Reversals cost three predictions an answer, and this many answers fix their rate to a tenth of a percent.
+REVERSAL_ANSWERS = 100_000
+
+
+def scored(answers: pa.Table, probability: np.ndarray) -> pd.DataFrame:
+    """The frame that `dkt.evaluation.metrics` takes."""
+    return answers.select(["student", "step", "correct"]).to_pandas().assign(probability=probability)
+
+
+def evaluate(model: Model, answers: pa.Table) -> tuple[np.ndarray, dict[str, float]]:
+    """The probability of each of the cleaned answers, and all the metrics."""
+    probability = model.predict(answers)
+    predictions = scored(answers, probability)
+    results = metrics.score(predictions)
+    earlier = predictions.groupby("student").cumcount().to_numpy()
+    item, items = codes(answers["item"])
+    unseen = np.array([name not in model.item_slots for name in items.to_pylist()] + [False])[item]
+    if metrics.has_both_results(later := predictions[earlier > 0]):
+        results["auc_after_first"] = metrics.auc(later).value
+    for name, rows in ("first_ten", predictions[earlier < 10]), ("unseen_items", predictions[unseen]):
+        if len(rows):
+            results |= {f"{name}_{key}": value for key, value in metrics.score(rows).items()}
+    results["reversals"] = reversals(timeline(model, answers.slice(0, REVERSAL_ANSWERS)))
+    return probability, results
+
+
+def skill_means(train: pa.Table, answers: pa.Table) -> np.ndarray:
+    """The floor for any model: predict each skill's share of right answers in training."""
+    skill, names = codes(pc.list_flatten(train["skills"]))
+    correct = train["correct"].to_numpy()[pc.list_parent_indices(train["skills"]).to_numpy()]
+    means = np.r_[np.bincount(skill, correct) / np.bincount(skill), pc.mean(train["correct"]).as_py()]
+    asked = pc.index_in(pc.list_flatten(answers["skills"]), names).fill_null(-1).to_numpy()
+    row = pc.list_parent_indices(answers["skills"]).to_numpy()
+    return np.bincount(row, means[asked]) / np.bincount(row)

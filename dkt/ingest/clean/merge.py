@@ -1,0 +1,94 @@
+"""Rows of one file that are one answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dkt.errors import BadInput
+from dkt.ingest.cells import join_skills
+from dkt.ingest.clean.rows import ABSENT, LAST, Rows, recode
+from dkt.ingest.options import ReadOptions
+from dkt.sorting import groups, in_company, maybe_repeated, occurrences, sort_order, starts
+
+OTHER_ID = "If that column does not identify an answer, pass --column order=NAME, or --column order= for none."
+
+
+def merge_within_parts(rows: Rows, options: ReadOptions, notes: list[str]) -> Rows:
+    return _merge_by_agreement(_merge_by_event(rows, options, notes))
+
+
+def _merge_by_event(rows: Rows, options: ReadOptions, notes: list[str]) -> Rows:
+    """One student and one event id are one answer. With different items they are a quiz, handed in at once."""
+    index = maybe_repeated(rows.event != LAST, rows.student, rows.event)
+    if not len(index):
+        return rows
+    some = rows.take(index)
+    answer = groups(some.part, some.student, some.event, some.item)
+    right, wrong = (np.bincount(answer, some.correct == result) > 0 for result in (1, 0))
+    if disputed := int((right & wrong).sum()):
+        # Copies hardly ever disagree. Retakes do, and an `order` may only be a question's place in its quiz.
+        if disputed > 10 + len(right) / 20 and "order" not in options.columns:
+            name = rows.parts[some.part[(right & wrong)[answer].argmax()]].columns["order"]
+            raise BadInput(
+                f"Rows with the same student and {name} are one answer, but {disputed:,} of those are both right and "
+                f"wrong. {OTHER_ID} To count them as wrong, pass --column order={name}."
+            )
+        notes.append(f"{disputed:,} event ids are both right and wrong, and count as wrong. {OTHER_ID}")
+    one_each = np.zeros(answer.max() + 1, np.int64)
+    one_each[answer] = np.arange(len(answer))
+    if not starts(some.part[one_each], some.student[one_each], some.event[one_each]).all():
+        notes.append(f"Some event ids have several items, which share a step. {OTHER_ID}")
+    return collapse(rows, index, answer, some.correct, some.time, some.step, some.split)
+
+
+def _merge_by_agreement(rows: Rows) -> Rows:
+    """With no event id, rows that differ only in skill are one answer. A skill seen again starts another."""
+    eligible = (rows.event == LAST) & (rows.item != ABSENT) & ~rows.of_part("merged")
+    if not eligible.any():
+        return rows
+    placed = (rows.time != LAST) | (rows.step != ABSENT)
+    index = maybe_repeated(eligible & placed, rows.student, rows.item, rows.time, rows.step)
+    run = np.zeros(len(index), np.int64)
+    if (unplaced := eligible & ~placed).any():
+        start = starts(rows.part, rows.student, rows.item, rows.correct, unplaced)
+        adjacent = np.flatnonzero(unplaced & in_company(start))
+        index, run = np.r_[index, adjacent], np.r_[run, start.cumsum()[adjacent]]
+    if not len(index):
+        return rows
+    some = rows.take(index)
+    alike = groups(some.part, some.student, some.item, some.correct, some.time, some.step, run)
+    repeat = np.where(some.of_part("has_copies") & (run == 0), 0, occurrences(groups(alike, some.skills)))
+    return collapse(rows, index, groups(alike, repeat))
+
+
+def collapse(rows: Rows, index: np.ndarray, answer: np.ndarray, *preferences: np.ndarray) -> Rows:
+    """Of the rows at `index`, keep one for each `answer`, with the skills of them all.
+
+    It is a row with a result if there is one, then the lowest by the preferences, then the first.
+    """
+    order = sort_order(answer, rows.correct[index] == ABSENT, *preferences)
+    index, answer = index[order], answer[order]
+    first = starts(answer)
+    if first.all():
+        return rows
+    keep = np.ones(len(rows), bool)
+    keep[index[~first]] = False
+    return _unite_skills(rows, index, first).take(keep)
+
+
+def _unite_skills(rows: Rows, index: np.ndarray, first: np.ndarray) -> Rows:
+    """Give the first row of each run in `index` the skills of the whole run."""
+    skills, run = rows.skills[index], first.cumsum() - 1
+    mixed = (np.bincount(run, starts(run, skills)) > 1)[run]
+    if not mixed.any():
+        return rows
+    offsets = np.append(np.flatnonzero(first[mixed]), mixed.sum()).astype(np.int32)
+    lists = pa.ListArray.from_arrays(offsets, rows.names.skills.take(skills[mixed]))
+    joined = pc.binary_join(lists, "~~").dictionary_encode()
+    united = pa.array([join_skills(text.split("~~")) for text in joined.dictionary.to_pylist()], pa.string())
+    codes = rows.skills.copy()
+    codes[index[first & mixed]] = joined.indices.to_numpy() + len(rows.names.skills)
+    codes, texts = recode(codes, pa.concat_arrays([rows.names.skills, united]))
+    return replace(rows, skills=codes, names=replace(rows.names, skills=texts))

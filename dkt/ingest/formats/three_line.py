@@ -1,0 +1,57 @@
+"""The benchmark files of most DKT papers. Each student has three lines: a count, the skills, the results."""
+
+import hashlib
+import re
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dkt.errors import BadInput
+from dkt.ingest import cells
+from dkt.ingest.column import Column
+from dkt.ingest.export import Part
+from dkt.ingest.options import ReadOptions
+from dkt.ingest.sources.delimited import Delimited
+from dkt.ingest.sources.sheet import Source
+
+NAME = "three-line"
+START = re.compile(r'[\s"]*\d+(\.0)?[,;" \t]*[\r\n][\s"]*+[\d_.,;" \t]+[\r\n][\s"]*[01][\d.,;" \t]*([\r\n]|$)')
+SEPARATOR = re.compile(r"\s*[,;\t]\s*| +")
+
+
+def read(source: Source, options: ReadOptions) -> Part | None:
+    if not isinstance(source, Delimited) or not (options.format == NAME or START.match(source.top)):
+        return None
+    with source.open() as text:
+        lines = [(number, line) for number, raw in enumerate(text, 1) if (line := _with_commas(raw))]
+    if len(lines) % 3:
+        raise BadInput(f"{source.name}, line {lines[-1][0]}: the last student lacks a line. Is the file cut short?")
+    for (at, count), *lists in zip(*(islice(lines, start, None, 3) for start in range(3)), strict=True):
+        for number, line in lists:
+            if count.removesuffix(".0") != str(line.count(",") + 1):
+                raise BadInput(
+                    f"{source.name}, line {number}: {line.count(',') + 1} values, which is not the count on line {at}."
+                )
+
+    counts = np.array([line.count(",") + 1 for _, line in lines[1::3]], int)
+    student = np.repeat(np.arange(len(counts)), counts)
+
+    def column(name: str, start: int) -> Column:
+        values = pc.split_pattern(pa.array([line for _, line in lines[start::3]], pa.string()), ",").flatten()
+        return Column(name, values, lambda row: f"{source.name}, line {lines[3 * student[row] + start][0]}")
+
+    # Students have no ids. The content names them, so that the first of train.csv is not the first of test.csv.
+    digest = hashlib.blake2b("\n".join(line for _, line in lines).encode(), digest_size=4).hexdigest()
+    rows = {
+        "student": cells.encode(student, (f"{digest}-{number:06d}" for number in range(1, len(counts) + 1))),
+        "skills": cells.skills(column("skills", 1)),
+        "correct": cells.correct(cells.scores(column("results", 2)), options),
+    }
+    return Part(pa.table(rows), NAME, {"skill": "second line", "correct": "third line"})
+
+
+def _with_commas(line: str) -> str:
+    """Papers end each list with a comma, and spreadsheets add quotes and pad the short lines."""
+    return SEPARATOR.sub(",", line.replace('"', "").strip()).rstrip(",")
