@@ -30,7 +30,7 @@ def retrain(arguments: Namespace, show: Show) -> None:
 
 
 def compare(arguments: Namespace, show: Show) -> None:
-    given = _given(arguments, "source", "name", "folds", "seeds", "workers", "scheduler")
+    given = _given(arguments, "source", "name", "by", "folds", "seeds", "workers", "scheduler")
     show(_flow("compare", models=arguments.model, settings=pairs(arguments.set), **given, **_reading(arguments)))
 
 
