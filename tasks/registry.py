@@ -1,11 +1,13 @@
 """Registered models: versions, the champion, and finding the one to use."""
 
+import json
 import re
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 from filelock import FileLock
@@ -56,8 +58,16 @@ def holds(name: str, run_id: str | None) -> bool:
     return any(one.run_id == run_id for one in _versions(name))
 
 
+def is_whole(name: str, version: int) -> bool:
+    """Whether the version's saved model is all there. It is not loaded, which would import TensorFlow."""
+    with scratch() as temporary:
+        return _whole_copy(_source(name, version), temporary) is not None
+
+
 def promote(name: str, version: int) -> None:
-    store.client().set_registered_model_alias(name, CHAMPION, _version(name, version).version)
+    if not is_whole(name, version):
+        raise _lost(name, version)
+    store.client().set_registered_model_alias(name, CHAMPION, str(version))
 
 
 def deciding(name: str) -> FileLock:
@@ -71,23 +81,52 @@ def chosen(name: str, reference: str | int | None) -> Iterator[tuple[Path, str]]
     reference = f"models:/{name}@{CHAMPION}" if reference == CHAMPION else reference
     if reference is None:
         version, why = _default_version(name)
-        source, which = _source(name, version), f"{name} version {version}, {why}"
+        which = f"{name} version {version}, {why}"
     elif (reference := str(reference)).isdecimal():
-        source, which = _source(name, int(reference)), f"{name} version {reference}"
+        version, which = int(reference), f"{name} version {reference}"
     elif (path := Path(reference).expanduser()).is_dir():
         yield path / INSIDE if (path / "MLmodel").exists() else path, f"the model in {reference}"
         return
     elif registered := re.fullmatch(r"models:/([^/@]+)([/@])(.+)", reference):
         # Resolved here, as MLflow would ask its process-wide registry, which is not the one under DKT_HOME.
-        model, mark, label = registered.groups()
-        store.check_name(model)
-        source, which = _source(model, _labelled(model, label, alias=mark == "@")), reference
+        name, mark, label = registered.groups()
+        store.check_name(name)
+        version, which = _labelled(name, label, alias=mark == "@"), reference
     elif ":/" in reference:
-        source = which = reference
+        with scratch() as temporary:
+            if not (package := _download(reference, temporary)):
+                raise BadInput(f"There is no model at {reference}. Choose another with --from.")
+            yield package / INSIDE, reference
+        return
     else:
-        raise BadInput(f"--from {reference} is not a model folder, a version or an MLflow URI.")
+        raise BadInput(
+            f"--from {reference} is not a version or an MLflow URI, and there is no folder {path.resolve()}."
+        )
     with scratch() as temporary:
-        yield _download(source, temporary) / INSIDE, which
+        if not (copy := _whole_copy(_source(name, version), temporary)):
+            raise _lost(name, version)
+        yield copy, which
+
+
+def _whole_copy(source: str, to: Path) -> Path | None:
+    """The saved model in a registered package, unless one of its files is lost or cut."""
+    if not (model := _download(f"{source}/{INSIDE}", to)):
+        return None
+    try:
+        for description in "model.json", "split.json":
+            json.loads((model / description).read_text())
+        with zipfile.ZipFile(model / "weights.npz") as weights:
+            return model if weights.testzip() is None else None
+    except (FileNotFoundError, ValueError, zipfile.BadZipFile):
+        return None
+
+
+def _lost(name: str, version: int) -> BadInput:
+    place = unquote(_source(name, version)).removeprefix("file://")
+    return BadInput(
+        f"The files of {name} version {version} are lost or cut, in {place}. Restore that folder from a backup, "
+        "train again with `dkt retrain` or `dkt run`, or choose a version that is whole."
+    )
 
 
 def _source(name: str, version: int) -> str:
@@ -109,16 +148,19 @@ def _aliases(name: str) -> dict[str, str]:
     return client.get_registered_model(name).aliases if client.search_registered_models(f"name = '{name}'") else {}
 
 
-def _download(source: str, to: Path) -> Path:
-    from mlflow.artifacts import download_artifacts
+def _download(source: str, to: Path) -> Path | None:
+    """None if nothing is there. A store that is down, or that refuses us, has not lost anything, so that is raised."""
+    from mlflow.artifacts import download_artifacts, list_artifacts
     from mlflow.exceptions import MlflowException
 
+    uri = store.client().tracking_uri
     try:
-        return Path(download_artifacts(source, dst_path=str(to), tracking_uri=store.client().tracking_uri))
+        found = list_artifacts(source, tracking_uri=uri)
     except MlflowException as error:
-        if "connect" in error.message.lower():
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
             raise
-        raise BadInput(f"There is no model at {source}. Choose another with --from, or `dkt promote` one.") from error
+        return None
+    return Path(download_artifacts(source, dst_path=str(to), tracking_uri=uri)) if found else None
 
 
 def _default_version(name: str) -> tuple[int, str]:
