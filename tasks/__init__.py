@@ -18,3 +18,9 @@ for _name, _value in {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
 }.items():
     os.environ.setdefault(_name, _value)
+
+# Servers on this machine are never reached through a proxy. Libraries differ on which spelling wins, so both are set.
+_direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""  # noqa: SIM112
+if _direct != "*":  # which means every host only while it stands alone
+    _direct = ",".join(dict.fromkeys(filter(None, [*_direct.split(","), "127.0.0.1", "localhost"])))
+os.environ |= {"no_proxy": _direct, "NO_PROXY": _direct}

@@ -103,7 +103,6 @@ def _use(url: str) -> None:
         "PREFECT_HOME": str(folder("prefect")),
         "PREFECT_PROFILES_PATH": str(folder("prefect") / "profiles.toml"),
         "DKT_HOME": str(home()),
-        "NO_PROXY": ",".join(filter(None, [os.environ.get("NO_PROXY"), HOST])),
     }
 
 
