@@ -9,15 +9,22 @@ from typing import Self
 from dkt.errors import BadInput
 from dkt.files import whole
 from tasks.cache import Output, intact
-from tasks.home import folder
+from tasks.home import folder, home, where
 from tasks.sources import exports_in
 
 
+def place(source: str | None) -> Path:
+    """The folder that retraining reads, which must exist."""
+    path = Path(source).expanduser().resolve() if source else home() / "inbox"
+    if path.exists():
+        return path
+    if source:
+        raise BadInput(f"There is no folder {path}. Name the folder that holds the exports.")
+    raise BadInput(f"There is no folder {path}. Make it and put exports there, or name another folder. {where()}")
+
+
 def exports(source: str | None, skills: Path | None) -> list[Path]:
-    path = Path(source).expanduser().resolve() if source else folder("inbox")
-    if not path.exists():
-        raise BadInput(f"There is no folder {source}.")
-    return exports_in(path, skills)
+    return exports_in(place(source) if source else folder("inbox"), skills)
 
 
 def is_being_written(file: Path, settle_seconds: float) -> bool:

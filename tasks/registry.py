@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from dkt.errors import BadInput
 from tasks import store
-from tasks.home import lock, scratch
+from tasks.home import lock, scratch, where
 from tasks.package import INSIDE
 
 if TYPE_CHECKING:
@@ -56,6 +56,13 @@ def newest(name: str, origin: str) -> int | None:
 
 def holds(name: str, run_id: str | None) -> bool:
     return any(one.run_id == run_id for one in _versions(name))
+
+
+def check_version(name: str, version: int) -> None:
+    if not (numbers := _numbers(name)):
+        raise _no_model(name)
+    if version not in numbers:
+        raise BadInput(f"{name} has no version {version} in {store.shown()}. Its newest is {max(numbers)}.")
 
 
 def is_whole(name: str, version: int) -> bool:
@@ -102,8 +109,9 @@ def chosen(name: str, reference: str | int | None) -> Iterator[tuple[Path, str]]
         raise BadInput(
             f"--from {reference} is not a version or an MLflow URI, and there is no folder {path.resolve()}."
         )
+    source = _source(name, version)
     with scratch() as temporary:
-        if not (copy := _whole_copy(_source(name, version), temporary)):
+        if not (copy := _whole_copy(source, temporary)):
             raise _lost(name, version)
         yield copy, which
 
@@ -130,22 +138,23 @@ def _lost(name: str, version: int) -> BadInput:
 
 
 def _source(name: str, version: int) -> str:
-    return store.client().get_model_version_download_uri(name, _version(name, version).version)
+    check_version(name, version)
+    return store.client().get_model_version_download_uri(name, str(version))
 
 
 def _labelled(name: str, label: str, alias: bool) -> int:
-    versions = {one.version: one.version for one in _versions(name)}
-    labels = _aliases(name) if alias else {str(number): number for number in versions}
-    if versions and not alias:
-        labels["latest"] = max(versions, key=int)
+    if not (numbers := _numbers(name)):
+        raise _no_model(name)
+    labels = _aliases(name) if alias else {str(number): number for number in numbers} | {"latest": max(numbers)}
     if label not in labels:
-        raise BadInput(f"{name} has no {'alias' if alias else 'version'} {label}.")
+        remedy = "Make a version the champion with `dkt promote`" if label == CHAMPION else "Choose another with --from"
+        raise BadInput(f"{name} has no {'alias' if alias else 'version'} {label} in {store.shown()}. {remedy}.")
     return int(labels[label])
 
 
 def _aliases(name: str) -> dict[str, str]:
-    client = store.client()
-    return client.get_registered_model(name).aliases if client.search_registered_models(f"name = '{name}'") else {}
+    registered = store.exists() and store.client().search_registered_models(f"name = '{name}'")
+    return store.client().get_registered_model(name).aliases if registered else {}
 
 
 def _download(source: str, to: Path) -> Path | None:
@@ -169,15 +178,23 @@ def _default_version(name: str) -> tuple[int, str]:
     # With no champion, all that retraining made was turned down. Simulated learners never displace real ones.
     if version := newest(name, RUN) or newest(name, SAMPLE):
         return version, "the newest, as there is no champion"
-    raise BadInput(f"There is no model called {name} to use yet. Train one with `dkt run`, or name one with --from.")
+    if numbers := _numbers(name):
+        raise BadInput(
+            f"There is no model called {name} to use in {store.shown()}: retraining turned down every version. "
+            f"To use the newest anyway, pass --from {max(numbers)}, or run `dkt promote {max(numbers)}`."
+        )
+    raise _no_model(name)
+
+
+def _no_model(name: str) -> BadInput:
+    others = [model.name for model in store.client().search_registered_models()] if store.exists() else []
+    remedy = f"Choose one of {', '.join(others)} with --name, or train" if others else "Train"
+    return BadInput(f"There is no model called {name} in {store.shown()}. {remedy} one with `dkt run`. {where()}")
 
 
 def _versions(name: str) -> "list[ModelVersion]":
-    return store.client().search_model_versions(f"name = '{name}'")
+    return store.client().search_model_versions(f"name = '{name}'") if store.exists() else []
 
 
-def _version(name: str, number: int) -> "ModelVersion":
-    versions = {int(one.version): one for one in _versions(name)}
-    if number not in versions:
-        raise BadInput(f"{name} has no version {number}. Its newest is {max(versions, default='yet to be trained')}.")
-    return versions[number]
+def _numbers(name: str) -> list[int]:
+    return [int(one.version) for one in _versions(name)]

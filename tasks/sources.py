@@ -30,12 +30,13 @@ def is_local(source: str) -> bool:
 def local_files(source: str, skills: Path | None = None) -> list[Path]:
     path = Path(source).expanduser()
     if not path.exists():
+        place = "" if path.is_absolute() else f" in {Path.cwd()}"
         raise BadInput(
-            f"There is no file or folder {source}. A source is a file, a folder, a URL, or one of "
+            f"There is no file or folder {source}{place}. A source is a file, a folder, a URL, or one of "
             f"{', '.join([SAMPLE, *DATASETS])}."
         )
     if not (files := exports_in(path, skills)):
-        raise BadInput(f"The folder {source} holds no exports.")
+        raise BadInput(f"The folder {path.resolve()} holds no exports. Put them there, or name another folder.")
     return files
 
 

@@ -40,7 +40,7 @@ def experiment_id(name: str) -> str:
             if experiment.lifecycle_stage != "active":
                 raise BadInput(f"The MLflow experiment {name} is deleted. Restore it, or choose another --name.")
             return experiment.experiment_id
-        location = (store.artifact_root() / name).as_uri() if store.is_own() else None
+        location = store.artifact_location(name)
         # Without the tag, the UI opens on its pages for language models.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
@@ -109,7 +109,7 @@ def record_epochs(run_id: str, epochs: "Iterable[Epoch]") -> None:
 
 def close_runs(flow_run_id: str, status: str) -> None:
     """End the runs that a flow run left open."""
-    if store.is_own() and not store.database().exists():
+    if not store.exists():
         return
     client = store.client()
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]

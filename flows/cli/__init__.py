@@ -1,12 +1,15 @@
 """The `dkt` command."""
 
 import atexit
+import errno
 import gc
 import json
+import os
 import shutil
 import sqlite3
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from dkt.errors import BadInput, Unavailable
@@ -64,13 +67,26 @@ def _explain(error: BaseException) -> str | None:
     kept = "Finished stages are kept, so running the command again continues from there."
     text, library = str(error), type(error).__module__.partition(".")[0]
     # A server that cannot write just stops, or answers 500.
-    full = home.home().exists() and shutil.disk_usage(home.home()).free < 2_000_000
+    full = os.access(home.home(), os.F_OK) and shutil.disk_usage(home.home()).free < 2_000_000
     if full or any(sign in text for sign in ("No space left", "disk is full", "quota exceeded", "File too large")):
         return f"The disk is full (DKT_HOME is {home.home()}). Free some space, or try `dkt prune --days 0`. {kept}"
+    if _is_denied_in_home(error) or "readonly database" in text:
+        return (
+            f"Cannot write to {getattr(error, 'filename', None) or store.shown()}. Give this user the right to write "
+            f"to all of {home.home()}, or set DKT_HOME to a folder where it has."
+        )
     if library in ("mlflow", "sqlalchemy") or isinstance(error, sqlite3.Error):
-        where = store.tracking_uri().rpartition("@")[2]  # without a password
+        if any(sign in text for sign in ("file is not a database", "is malformed", "malformed database schema")):
+            return store.damaged()
         cause = "cannot be reached" if "connect" in text.lower() else f"failed: {text.splitlines()[0][:300]}"
-        return f"MLflow at {where} {cause}. {kept}"
+        return f"MLflow at {store.shown()} {cause}. {kept}"
     if library == "httpx" or type(error).__name__ == "PrefectHTTPStatusError":
         return f"The Prefect server failed: {text.partition(chr(10))[0]}. {kept}"
     return text if isinstance(error, OSError | Unavailable) else None
+
+
+def _is_denied_in_home(error: BaseException) -> bool:
+    if not (isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS) and error.filename):
+        return False
+    path = Path(error.filename)
+    return path.is_relative_to(home.home()) or home.home().is_relative_to(path)  # the latter, while making it

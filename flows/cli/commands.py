@@ -13,6 +13,7 @@ from dkt.errors import BadInput, checked
 from dkt.ingest.options import ReadOptions
 from dkt.recipe import Recipe, pairs
 from flows.cli.parser import READING
+from tasks.home import home, where
 
 UNSET = [("model", models.DEFAULT), ("name", "dkt")]
 Show = Callable[[dict[str, Any]], None]
@@ -26,6 +27,9 @@ def run(arguments: Namespace, show: Show) -> None:
 
 
 def retrain(arguments: Namespace, show: Show) -> None:
+    from tasks import inbox
+
+    inbox.place(arguments.folder)  # before anything is written, in case this is the wrong working directory
     show(_flow("retrain", folder=arguments.folder, **_training(arguments)))
 
 
@@ -75,6 +79,7 @@ def mastery(arguments: Namespace, show: Show) -> None:
 def promote(arguments: Namespace, show: Show) -> None:
     from tasks import registry
 
+    registry.check_version(arguments.name, arguments.version)  # before the lock, which would make a DKT_HOME
     with registry.deciding(arguments.name):
         before = registry.champion(arguments.name)
         registry.promote(arguments.name, arguments.version)
@@ -86,6 +91,8 @@ def prune(arguments: Namespace, show: Show) -> None:
 
     if not arguments.days >= 0:
         raise BadInput("--days must be 0 or more.")
+    if not home().exists():
+        raise BadInput(f"There is nothing to prune, as there is no folder {home()}. {where()}")
     show(prune(arguments.days))
 
 
@@ -118,6 +125,8 @@ def _flow(flow: str, **parameters: Any) -> dict[str, Any]:
     # The flow checks these too, but only after a server has taken seconds to start.
     for source in filter(is_local, parameters.get("source", [])):
         local_files(source)
+    if not (os.environ.get("DKT_HOME") or home().exists()):
+        print(f"Starting afresh in a new folder. {where()}", file=sys.stderr)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the log is in the Prefect UI
 
     with connected(meanwhile=lambda: import_module(f"flows.{flow}")):
