@@ -35,3 +35,12 @@ deployments:
   - name: default
     entrypoint: flows.tune.tune
     work_pool: *pool
+
+  - name: default
+    entrypoint: flows.prune.prune
+    work_pool: *pool
+    parameters:
+      days: 30 # stage outputs unused for this long are freed
+    schedules:
+      - slug: daily
+        cron: "0 12 * * *"

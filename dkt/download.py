@@ -10,6 +10,7 @@ import pooch
 import requests
 import tenacity
 
+from dkt.credentials import reveal
 from dkt.datasets import Dataset
 from dkt.errors import BadInput, Unavailable
 from dkt.files import whole
@@ -27,7 +28,7 @@ class WebPage(ValueError):
 
 @dataclass(frozen=True)
 class Link:
-    url: str
+    url: str  # which may name variables in place of its secrets
     sha256: str | None = None
 
     @classmethod
@@ -54,9 +55,10 @@ def revision(link: Link) -> str | None:
     """What identifies the content behind a link without fetching it, if anything does."""
     if link.sha256:
         return link.sha256
+    url = reveal(link.url)
     try:
-        reply = requests.head(link.url, timeout=TIMEOUT, allow_redirects=True)
-    except requests.RequestException:
+        reply = requests.head(url, timeout=TIMEOUT, allow_redirects=True)
+    except (requests.RequestException, ValueError):
         return None
     mark = reply.headers.get("ETag") or reply.headers.get("Last-Modified")
     return f"{mark} {reply.headers.get('Content-Length')}" if reply.ok and mark else None
@@ -84,6 +86,7 @@ def download_dataset(dataset: Dataset, folder: Path) -> None:
 
 def _download(link: Link, path: Path) -> Exception | None:
     """Fetch with back-off. Returns the last fault if the file could not be had."""
+    revealed = Link(reveal(link.url), link.sha256)
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_may_pass),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
@@ -91,7 +94,7 @@ def _download(link: Link, path: Path) -> Exception | None:
         reraise=True,
     )
     try:
-        retrying(_attempt, link, path)
+        retrying(_attempt, revealed, path)
     except (requests.RequestException, ValueError) as fault:
         return fault
     return None

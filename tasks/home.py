@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from dkt.errors import Unavailable
 
@@ -50,6 +50,14 @@ def _keep_private(path: Path) -> None:
 def lock(name: str) -> FileLock:
     """An operating system lock: it ends with its process, so it is never stale."""
     return FileLock(folder("locks") / name)
+
+
+def is_locked(name: str) -> bool:
+    try:
+        with lock(name).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 @contextmanager

@@ -1,8 +1,11 @@
-"""No run stays marked as running, however its process ended."""
+"""What surrounds every flow. Above all, no run stays marked as running, however its process ended."""
 
 import functools
+import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 from uuid import UUID
 
 from prefect import get_client
@@ -11,9 +14,12 @@ from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
+from dkt.credentials import conceal_sources
 from tasks import tracking
 from tasks.home import folder, lock
 from tasks.stage import Arguments, Result
+
+WORKING_FOLDER = "DKT_WORKING_FOLDER"  # variable: where a deployment's relative paths start
 
 
 def watched(flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -21,10 +27,24 @@ def watched(flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
     @functools.wraps(flow)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        call = inspect.signature(flow).bind(*args, **kwargs)
+        call.arguments = _without_secrets(call.arguments)
+        # Only now: Prefect imports a flow from the folder that it starts in, where a `tasks.py` would hide ours.
+        os.chdir(os.environ.get(WORKING_FOLDER, "."))
         with _marked():
-            return flow(*args, **kwargs)
+            return flow(*call.args, **call.kwargs)
 
     return run
+
+
+def _without_secrets(parameters: dict[str, Any]) -> Any:
+    """Also overwrites what Prefect has stored, for a run that was started with a secret in its source."""
+    concealed = conceal_sources(parameters)
+    if changed := {name: value for name, value in concealed.items() if value != parameters[name]}:
+        with get_client(sync_client=True) as client:
+            stored = client.read_flow_run(run_id := UUID(flow_run.id)).parameters
+            client.update_flow_run(run_id, parameters=stored | changed)
+    return concealed
 
 
 @contextmanager
@@ -51,12 +71,12 @@ def close_abandoned() -> None:
     for marker in folder("running").iterdir():
         # A lock that is held means that the run is alive. After any other fault too, the marker stays for next time.
         with suppress(Exception), lock(marker.name).acquire(blocking=False):
-            _crash(UUID(marker.name))
+            crash(UUID(marker.name))
             tracking.close_runs(marker.name, "KILLED")
             marker.unlink()
 
 
-def _crash(flow_run_id: UUID) -> None:
+def crash(flow_run_id: UUID) -> None:
     message = "Its process ended before it did."
     with get_client(sync_client=True) as client, suppress(ObjectNotFound):
         for task in client.read_task_runs(flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))):

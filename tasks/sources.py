@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dkt.credentials import reveal
 from dkt.datasets import DATASETS
 from dkt.errors import BadInput
 from dkt.files import remove
@@ -62,7 +63,7 @@ def fetch(source: str) -> Output:
         return cached("download", key(dataset.mirrors), lambda folder: download_dataset(dataset, folder))
     link = Link.parse(source)
     # Without a checksum or a mark from the server, only a new download shows whether the file has changed.
-    link_key = key(link.url)
+    link_key = key(reveal(link.url))
     output = cached("download", link_key + key(revision(link) or uuid.uuid4().hex), lambda to: download_link(link, to))
     for earlier in output.folder.parent.glob(f"{link_key}*"):
         if earlier.stat().st_mtime < time.time() - 3600:  # a newer one may be in use by another run

@@ -40,7 +40,10 @@ def artifact_location(experiment: str) -> str | None:
 
 
 def tracking_uri() -> str:
-    return f"sqlite:///{database()}" if is_own() else os.environ["MLFLOW_TRACKING_URI"]
+    """With a SQLite path made absolute, so that it means the same to every process."""
+    uri, file = os.environ.get("MLFLOW_TRACKING_URI", ""), _sqlite_file()
+    _, mark, options = uri.partition("?")
+    return f"sqlite:///{file}{mark}{options}" if file else uri
 
 
 def shown() -> str:

@@ -84,11 +84,12 @@ def press_ctrl_c(process):
 
 
 class Stack:
-    """`dkt up` for a user who has exported nothing but DKT_HOME, retraining every minute on one export."""
+    """`dkt up`, retraining every minute on one export, for a user whose terminal and folder are in its way."""
 
     def __init__(self, folder, port):
         self.folder, self.home, self.port = folder, folder / "home", port
         self.terminal = {"HOME": folder, "PREFECT_HOME": None, "DKT_HOME": None} | NO_SERVER
+        self.profiles = folder / ".prefect" / "profiles.toml"
 
     def __enter__(self):
         from dkt.ingest import write_answers
@@ -96,9 +97,13 @@ class Stack:
 
         write_answers(simulate(students=60, seed=9), export := self.home / "inbox" / "week.csv")
         os.utime(export, (time.time() - 3600,) * 2)
+        for module in "tasks", "flows", "dkt", "pyarrow":
+            (self.folder / f"{module}.py").write_text("raise SystemExit('a file of the user was imported')")
+        self.profiles_before = self.read_profiles()
         ports = ["--prefect-port", self.port, "--mlflow-port", any_port()]
         retraining = ["--cron", "* * * * *", "--model", "logistic", "--name", "nightly"]
-        env = self.terminal | {"DKT_HOME": self.home}
+        dead_proxy = {"http_proxy": f"http://127.0.0.1:{any_port()}", "no_proxy": "school.example", "NO_PROXY": None}
+        env = self.terminal | dead_proxy | {"DKT_HOME": self.home}
         self.process = start("up", "--json", *ports, *retraining, env=env, cwd=self.folder)
         line = self.process.stdout.readline()
         assert line, self.process.stderr.read()
@@ -108,7 +113,20 @@ class Stack:
     def prefect(self, *words):
         return attempt(*words, program="prefect", env=self.terminal, cwd=self.folder.parent)
 
+    def run(self, flow, **parameters):
+        """The finished run of the flow's deployment."""
+        from prefect.client.orchestration import SyncPrefectClient
+
+        with SyncPrefectClient(f"http://127.0.0.1:{self.port}/api") as client:
+            deployment = client.read_deployment_by_name(f"{flow}/default")
+            run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+            wait_until(lambda: client.read_flow_run(run.id).state.is_final())
+            return client.read_flow_run(run.id)
+
+    def read_profiles(self):
+        return self.profiles.read_text() if self.profiles.exists() else None
+
     def __exit__(self, *_):
-        done = press_ctrl_c(self.process)
-        assert "Traceback" not in done.stderr
-        assert not (self.folder / ".prefect" / "profiles.toml").exists()
+        self.said = press_ctrl_c(self.process).stderr
+        assert "Traceback" not in self.said
+        assert self.read_profiles() == self.profiles_before

@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from dkt.credentials import conceal_sources
 from dkt.errors import BadInput, Unavailable
 from flows.cli import interrupts
 from tasks import home, store
@@ -46,6 +47,7 @@ def _run() -> int:
 
     if "name" in arguments:
         store.check_name(arguments.name)
+    vars(arguments).update(conceal_sources(vars(arguments)))
     out = sys.stdout
 
     def show(result: dict[str, Any]) -> None:

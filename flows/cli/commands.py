@@ -89,8 +89,6 @@ def promote(arguments: Namespace, show: Show) -> None:
 def prune(arguments: Namespace, show: Show) -> None:
     from tasks.prune import prune
 
-    if not arguments.days >= 0:
-        raise BadInput("--days must be 0 or more.")
     if not home().exists():
         raise BadInput(f"There is nothing to prune, as there is no folder {home()}. {where()}")
     show(prune(arguments.days))

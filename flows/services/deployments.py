@@ -30,21 +30,26 @@ def deploy(cron: str | None, retraining: dict[str, Any]) -> None:
     from prefect.exceptions import ObjectAlreadyExists
     from prefect.workers.process import ProcessWorker
 
+    from flows.services import restart
+
     (deployed := folder("prefect") / "prefect.yaml").write_text(yaml.safe_dump(_project(cron, retraining)))
     with get_client(sync_client=True) as client:
         with suppress(ObjectAlreadyExists):
             template = ProcessWorker.get_default_base_job_template()
             client.create_work_pool(WorkPoolCreate(name=POOL, type="process", base_job_template=template))
-        missed = drop_missed_retrainings(client)
+        restart.close_interrupted_runs(client, POOL)
+        missed = restart.drop_missed_runs(client, POOL)
         command = [*PYTHON, "-m", "prefect", "--no-prompt", "deploy", "--all"]
         done = subprocess.run(command, cwd=deployed.parent, capture_output=True, text=True)
         if done.returncode:
             raise BadInput(f"Prefect refused prefect.yaml:\n{(done.stdout + done.stderr)[-800:].strip()}")
-        if missed:
-            client.create_flow_run_from_deployment(client.read_deployment_by_name("dkt-retrain/default").id)
+        for deployment_id in missed:
+            client.create_flow_run_from_deployment(deployment_id)
 
 
 def _project(cron: str | None, retraining: dict[str, Any]) -> dict[str, Any]:
+    from tasks.recovery import WORKING_FOLDER
+
     package = Path(flows.__file__).parent
     # A wheel carries the file inside the package; a checkout has it at the top.
     source = next(path for path in (package / "prefect.yaml", package.parent / "prefect.yaml") if path.exists())
@@ -52,7 +57,7 @@ def _project(cron: str | None, retraining: dict[str, Any]) -> dict[str, Any]:
     by_flow = {deployment["entrypoint"].rpartition(".")[2]: deployment for deployment in project["deployments"]}
     for deployment in by_flow.values():
         # Relative paths in parameters mean what they would in the terminal of `dkt up`.
-        deployment["work_pool"]["job_variables"] = {"working_dir": str(Path.cwd())}
+        deployment["work_pool"]["job_variables"] = {"env": {WORKING_FOLDER: str(Path.cwd())}}
     retrain, score = by_flow["retrain"], by_flow["score"]
     retrain["parameters"] |= retraining
     retrain["schedules"][0] |= {"cron": cron} if cron else {}
@@ -62,19 +67,3 @@ def _project(cron: str | None, retraining: dict[str, Any]) -> dict[str, Any]:
         name: value for name, value in shared.items() if name not in ("model", "settings")
     }
     return project
-
-
-def drop_missed_retrainings(client: Any) -> bool:
-    """Runs that fell due while nothing was up carry the parameters of their day. One run with today's replaces them."""
-    from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, WorkPoolFilter
-
-    due = {"state": {"type": {"any_": ["SCHEDULED"]}}, "expected_start_time": {"before_": datetime.now(UTC)}}
-    filters = {
-        "flow_filter": FlowFilter.model_validate({"name": {"any_": ["dkt-retrain"]}}),
-        "flow_run_filter": FlowRunFilter.model_validate(due),
-        "work_pool_filter": WorkPoolFilter.model_validate({"name": {"any_": [POOL]}}),
-    }
-    missed = [run for run in client.read_flow_runs(**filters) if run.auto_scheduled]
-    for run in missed:
-        client.delete_flow_run(run.id)
-    return bool(missed)

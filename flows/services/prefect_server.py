@@ -5,23 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import Timeout
-
 from dkt.errors import Unavailable
 from flows.services import profile
 from flows.services.process import HOST, Service, answers, free_port
-from tasks.home import folder, home, lock
+from tasks.home import folder, home, is_locked, lock
 
-# Most of the start-up is imports, which are a quarter quicker without the garbage collector.
-LAUNCH = f"""
-import gc, sys, uvicorn
-gc.disable()
-from prefect.server.api.server import create_app
-app = create_app(final=True)
-gc.freeze()
-gc.enable()
-uvicorn.run(app, host="{HOST}", port=int(sys.argv[1]), log_level="warning")
-"""
+# The `prefect` command. Most of its start-up is imports, which are quicker with few garbage collections.
+PREFECT = "import gc, runpy; gc.set_threshold(500_000); runpy.run_module('prefect', run_name='__main__')"
+VACUUM = "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED"
 
 
 def api_url(port: int) -> str:
@@ -63,16 +54,18 @@ def own_server(port: int, meanwhile: Callable[[], object], temporary: bool) -> I
         # Any web page open in the user's browser could otherwise read from the server, and start flows.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://{HOST}:{port},http://localhost:{port}",
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        VACUUM: os.environ.get(VACUUM, "events,flow_runs"),  # left to itself, Prefect keeps every run for ever
     }
+    command = ["-c", PREFECT, "server", "start", "--host", HOST, "--port", str(port)]
     if temporary:
-        env |= {"PREFECT__SERVER_EPHEMERAL": "1", "PREFECT_SERVER_UI_ENABLED": "false"}
+        command += ["--no-ui", "--no-scheduler", "--no-late-runs"]
     with ExitStack() as stack:
         with lock("prefect"):  # two servers must not create the database at once
             ready = folder("prefect") / "ready"
             if not ready.exists():  # a creation that was cut short cannot be finished
                 for file in folder("prefect").glob("prefect.db*"):
                     file.unlink()
-            server = stack.enter_context(Service("Prefect server", "-c", LAUNCH, str(port), env=env))
+            server = stack.enter_context(Service("Prefect server", *command, env=env))
             meanwhile()
             server.wait_for(f"{api_url(port)}/health")
             ready.touch()
@@ -88,7 +81,10 @@ def check_reachable(url: str) -> None:
 
 
 def hand_over_history() -> None:
-    """Prefect sends task states and logs in the background. They must arrive before the server stops."""
+    """Prefect sends task states and logs in the background. They must arrive before the server stops.
+
+    There is no public call for this.
+    """
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
@@ -107,8 +103,4 @@ def _use(url: str) -> None:
 
 
 def _url_of_dkt_up() -> str | None:
-    try:
-        with lock("up").acquire(blocking=False):
-            return None
-    except Timeout:
-        return address_file().read_text() if address_file().exists() else None
+    return address_file().read_text() if is_locked("up") and address_file().exists() else None

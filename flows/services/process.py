@@ -8,6 +8,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Self
 
 from dkt.errors import Unavailable
@@ -19,7 +20,7 @@ PYTHON = [sys.executable, "-P"]  # -P keeps a `flows` or `tasks` in the working 
 
 
 class Service:
-    def __init__(self, name: str, *arguments: str, env: Mapping[str, str] = {}) -> None:
+    def __init__(self, name: str, *arguments: str, env: Mapping[str, str] = {}, cwd: Path | None = None) -> None:
         """Start `python ARGUMENTS`."""
         self.name, self.log = name, folder("logs") / f"{name.lower().replace(' ', '-')}.log"
         with self.log.open("ab") as log:
@@ -30,6 +31,7 @@ class Service:
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **env},
+                cwd=cwd,
                 start_new_session=True,
             )
 

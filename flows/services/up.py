@@ -1,9 +1,11 @@
 """`dkt up`: the Prefect server, a worker, the deployments and the MLflow UI."""
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
@@ -19,6 +21,7 @@ PLAIN_MLFLOW = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "MLFLOW_ENABLE_AI_GATEWAY": "false",
 }  # 2 processes, not 16
+OWN_PROFILE = "Your Prefect profile is left as it is. In another terminal, first run: export PREFECT_API_URL={url}"
 
 
 def up(
@@ -35,8 +38,8 @@ def up(
         prefect_server.address_file().unlink(missing_ok=True)
         services: list[Service] = []
 
-        def start(name: str, *arguments: str, **env: str) -> Service:
-            services.append(service := stack.enter_context(Service(name, *arguments, env=env)))
+        def start(name: str, *arguments: str, cwd: Path | None = None, **env: str) -> Service:
+            services.append(service := stack.enter_context(Service(name, *arguments, env=env, cwd=cwd)))
             return service
 
         url, mlflow_url = prefect_server.api_url(prefect_port), store.tracking_uri()
@@ -49,13 +52,17 @@ def up(
             if own_prefect:
                 server = prefect_server.own_server(free_port(prefect_port, "--prefect-port"), store.client, False)
                 services.append(stack.enter_context(server))
-                start("Prefect profile", "-m", profile.__name__, url, PREFECT_PROFILES_PATH=str(profile.PATH))
+                if profile.has_none():
+                    start("Prefect profile", "-m", profile.__name__, url, PREFECT_PROFILES_PATH=str(profile.PATH))
+                elif not theirs:
+                    print(OWN_PROFILE.format(url=url), file=sys.stderr)
                 prefect_server.address_file().write_text(url)
             else:
                 prefect_server.check_reachable(url := str(theirs))
                 store.client()
             if own_mlflow:
-                ui = start("MLflow UI", *_mlflow_ui(mlflow_port), **PLAIN_MLFLOW)
+                # Not in the user's folder, from which it would import any file that is named like a library.
+                ui = start("MLflow UI", *_mlflow_ui(mlflow_port), cwd=folder("logs"), **PLAIN_MLFLOW, **_mlflow_store())
             deploy(cron, retraining)
             start("Prefect worker", *_worker(), PREFECT_WORKER_QUERY_SECONDS="1", PREFECT_WORKER_PREFETCH_SECONDS="1")
             if own_mlflow:
@@ -78,20 +85,15 @@ def _watch(services: list[Service]) -> None:
 
 
 def _mlflow_ui(port: int) -> list[str]:
-    place = ["--backend-store-uri", store.tracking_uri(), "--default-artifact-root", store.artifact_root().as_uri()]
-    return [
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-        "--no-serve-artifacts",
-        *place,
-    ]
+    return ["-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+
+
+def _mlflow_store() -> dict[str, str]:
+    """As variables, because every local user can read a command line, and the address may hold a password."""
+    return {
+        "MLFLOW_BACKEND_STORE_URI": store.tracking_uri(),
+        "MLFLOW_DEFAULT_ARTIFACT_ROOT": store.artifact_root().as_uri(),
+    }
 
 
 def _worker() -> list[str]:

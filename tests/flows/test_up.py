@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import socket
@@ -14,8 +15,10 @@ from prefect.client.schemas.actions import WorkPoolUpdate
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Scheduled
 
-from flows.services.deployments import POOL, drop_missed_retrainings
-from tasks import store
+from flows.services.deployments import POOL
+from flows.services.restart import drop_missed_runs
+from tasks import registry, store
+from tasks.cache import cached
 from tests.commands import NO_SERVER, any_port, attempt, dkt, finish, start, wait_until
 
 
@@ -73,7 +76,7 @@ def test_missed_retrainings_are_dropped(stack):
             missed = client.create_flow_run_from_deployment(deployment.id, state=yesterday)
             with closing(sqlite3.connect(stack.home / "prefect" / "prefect.db", timeout=30)) as database, database:
                 database.execute("UPDATE flow_run SET auto_scheduled = 1 WHERE id = ?", [str(missed.id)])
-            assert drop_missed_retrainings(client)
+            assert deployment.id in drop_missed_runs(client, POOL)
         finally:
             client.update_work_pool(**pool, work_pool=WorkPoolUpdate(is_paused=False))
         with pytest.raises(ObjectNotFound):
@@ -88,13 +91,24 @@ def test_a_port_in_use_is_named(home):
     assert f"Port {port} is in use" in done.stderr and "--prefect-port" in done.stderr
 
 
-def test_the_users_profile_comes_back_as_it_was(tmp_path):
+def test_the_prune_deployment_frees_old_outputs_and_no_model(stack, deployment_run, home, monkeypatch):
+    monkeypatch.setenv("DKT_HOME", str(stack.home))
+    old, recent = (cached("read", name, lambda folder: (folder / "file").touch()).folder for name in ("old", "recent"))
+    for path in old, *stack.home.glob("mlruns/**/*"):
+        os.utime(path, (0, 0))
+    with get_client(sync_client=True) as client:
+        (daily,) = client.read_deployment_by_name("dkt-prune/default").schedules
+    assert daily.active
+    assert stack.run("dkt-prune").state.is_completed()
+    assert not old.exists() and recent.exists() and registry.is_whole("dkt", 1)
+
+
+def test_what_the_user_sets_while_our_profile_is_active_stays(tmp_path):
     path = tmp_path / "profiles.toml"
-    path.write_text(before := '# mine\nactive = "work"\n[profiles.work]\nPREFECT_LOGGING_LEVEL = "DEBUG"\n')
-    switch = start("-m", "flows.services.profile", "url", program="python", env={"PREFECT_PROFILES_PATH": path})
-    wait_until(lambda: path.read_text() != before)
-    profiles = tomllib.loads(path.read_text())
-    assert profiles["profiles"][profiles["active"]] == {"PREFECT_API_URL": "url"}
-    switch.send_signal(signal.SIGTERM)
-    finish(switch)
-    assert path.read_text() == before
+    helper = start("-m", "flows.services.profile", "url", program="python", env={"PREFECT_PROFILES_PATH": path})
+    wait_until(path.exists)
+    attempt("config", "set", "PREFECT_LOGGING_LEVEL=DEBUG", program="prefect", env={"PREFECT_PROFILES_PATH": path})
+    helper.send_signal(signal.SIGTERM)
+    finish(helper)
+    theirs = {"active": "ephemeral", "profiles": {"ephemeral": {"PREFECT_LOGGING_LEVEL": "DEBUG"}}}
+    assert tomllib.loads(path.read_text()) == theirs

@@ -1,5 +1,6 @@
 """The real download code, against a server on loopback."""
 
+import base64
 import hashlib
 import os
 import threading
@@ -8,10 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from dkt import download
+from dkt.credentials import conceal, reveal
 from dkt.datasets import DATASETS, Dataset
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest import export_files
 from tasks.sources import fetch
+from tests.commands import NO_SERVER, attempt
 
 FILE = b"user_id,skill_id,correct\n" + b"a,1,1\n" * 100
 SHA256 = hashlib.sha256(FILE).hexdigest()
@@ -26,6 +29,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.signed_in = self.headers["Authorization"]
         reply = self.server.replies.pop(0) if self.server.replies else FILE
         if reply == "silence":
             self.server.over.wait(1)
@@ -104,3 +108,50 @@ def test_a_link_is_fetched_again_unless_the_server_says_it_is_unchanged(server, 
         os.utime(earlier, (0, 0))
     assert content(link) == b"new"
     assert len(list(home.glob("stages/download/*"))) == 1
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"https://ada:hunter2@lms.example/a.csv?token=hunter2#sha256={SHA256}",
+        "HTTPS://hunter2@lms.example/a.csv",
+        "https://lms.example/a.csv?user=ada@school.example&token=hunter2",
+        "postgresql+psycopg://ada:hunter2?/#@hunter2@db.example/moodle",
+        "https://ada:${DKT_SECRET_LMS}@lms.example/a.csv?token=hunter2",
+    ],
+)
+def test_a_concealed_address_holds_no_secret_and_comes_back_whole(url, monkeypatch):
+    monkeypatch.setenv("DKT_SECRET_LMS", "other")
+    concealed = conceal(url)
+    assert "hunter2" not in concealed and conceal(concealed) == concealed
+    assert reveal(concealed) == url.replace("${DKT_SECRET_LMS}", "other")
+
+
+def test_an_address_takes_only_variables_that_are_meant_for_it(server, monkeypatch):
+    with pytest.raises(BadInput, match="needs the variable DKT_SECRET_LMS"):
+        fetch(f"{server.url}/${{DKT_SECRET_LMS}}/a.csv")
+    monkeypatch.setenv("DKT_SECRET_LMS", "hunter2")
+    monkeypatch.setenv("OTHER", "private")
+    server.replies = [403]
+    with pytest.raises(BadInput) as refusal:
+        fetch(f"{server.url}/${{DKT_SECRET_LMS}}/a.csv?${{OTHER}}")
+    assert server.asked == ["/hunter2/a.csv?$%7BOTHER%7D"] and "hunter2" not in str(refusal.value)
+
+
+def test_a_command_sends_the_secret_and_neither_stores_nor_prints_it(server, home, export):
+    server.replies = [export.read_bytes()]
+    url = server.url.replace("//", "//ada:hunter2@") + "/a.csv?token=hunter2"
+    done = attempt("run", url, "--model", "logistic", env=NO_SERVER)
+    assert done.returncode == 0 and "hunter2" not in done.stdout + done.stderr
+    assert server.asked == ["/a.csv?token=hunter2"]
+    assert server.signed_in == f"Basic {base64.b64encode(b'ada:hunter2').decode()}"
+    assert (home / "prefect" / "prefect.db").exists()
+    assert not [file for file in home.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()]
+
+
+def test_a_deployment_run_takes_the_secret_out_of_its_parameters(stack, server):
+    server.replies = [403]
+    run = stack.run("dkt-pipeline", source=f"{server.url}/a.csv?token=hunter2", model="logistic")
+    assert server.asked == ["/a.csv?token=hunter2"] and "answered 403" in run.state.message
+    assert run.parameters["model"] == "logistic" and "hunter2" not in run.model_dump_json()
+    assert "hunter2" not in (stack.home / "logs" / "prefect-worker.log").read_text()
