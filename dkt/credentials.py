@@ -10,6 +10,12 @@ from dkt.errors import BadInput
 
 # Only these, so that whoever can start a flow cannot have it send any other variable to a server of theirs.
 VARIABLE = re.compile(r"\$\{(DKT_SECRET_\w+)\}")
+AFTER_SCHEME = re.compile(
+    r"""(?: (?P<user> [^/?]* ) @ )?
+        (?P<place> (?: [^/?:@]* | \[[\w:]+\] ) (?: :\d+ )? (?: /[^?]* )? )  # host, port and path
+        (?: \? (?P<query> .* ) )?""",
+    re.VERBOSE,
+)
 
 
 def conceal_sources(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,11 +32,11 @@ def conceal(source: str) -> str:
     if not (url := re.fullmatch(r"([\w+.-]+://)(.*?)(#sha256=\w+)?", source, re.DOTALL)):
         return source
     scheme, rest, checksum = url.groups("")
-    address, mark, query = rest.partition("?")
-    if "@" in query:  # the question mark may be part of a password
+    if not (parts := AFTER_SCHEME.fullmatch(rest)):  # as when a password holds a slash, so any part may be secret
         return scheme + _as_variable(rest) + checksum
-    user, at, place = address.rpartition("@")
-    return scheme + _as_variable(user) + at + place + mark + _as_variable(query) + checksum
+    user = f"{_as_variable(parts['user'])}@" if parts["user"] else ""
+    query = f"?{_as_variable(parts['query'])}" if parts["query"] else ""
+    return scheme + user + parts["place"] + query + checksum
 
 
 def reveal(url: str) -> str:
@@ -41,7 +47,7 @@ def reveal(url: str) -> str:
 
 
 def _as_variable(text: str) -> str:
-    if not text or VARIABLE.search(text):
+    if VARIABLE.search(text):
         return text
     # Random: a digest would let a password be guessed, and a counter could come to mean another server's password.
     name = f"DKT_SECRET_{secrets.token_hex(4).upper()}"

@@ -31,7 +31,8 @@ def database() -> Path:
 
 def artifact_root() -> Path:
     """Beside the SQLite database, or else under DKT_HOME. Left to MLflow, it would follow the working directory."""
-    return (database() if is_own() else _sqlite_file() or database()).with_name("mlruns")
+    file = _sqlite_file()
+    return file.with_name("mlruns") if file and not is_own() else home() / "mlruns"
 
 
 def artifact_location(experiment: str) -> str | None:
@@ -68,7 +69,8 @@ def is_own() -> bool:
 
 def exists() -> bool:
     """False while nothing has been stored, when `client` would create the database."""
-    return not (file := _sqlite_file()) or file.exists()
+    file = _sqlite_file()
+    return not file or file.exists() or registry_uri() != tracking_uri()
 
 
 def client() -> "MlflowClient":

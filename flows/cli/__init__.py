@@ -74,11 +74,13 @@ def _explain(error: BaseException) -> str | None:
         return f"The disk is full (DKT_HOME is {home.home()}). Free some space, or try `dkt prune --days 0`. {kept}"
     if _is_denied_in_home(error) or "readonly database" in text:
         return (
-            f"Cannot write to {getattr(error, 'filename', None) or store.shown()}. Give this user the right to write "
-            f"to all of {home.home()}, or set DKT_HOME to a folder where it has."
+            f"Access to {getattr(error, 'filename', None) or store.shown()} is denied. Give this user the right to "
+            f"read and write all of {home.home()}, or set DKT_HOME to another folder."
         )
     if library in ("mlflow", "sqlalchemy") or isinstance(error, sqlite3.Error):
-        if any(sign in text for sign in ("file is not a database", "is malformed", "malformed database schema")):
+        if any(
+            sign in text for sign in ("file is not a database", "disk image is malformed", "malformed database schema")
+        ):
             return store.damaged()
         cause = "cannot be reached" if "connect" in text.lower() else f"failed: {text.splitlines()[0][:300]}"
         return f"MLflow at {store.shown()} {cause}. {kept}"

@@ -74,3 +74,20 @@ def test_inspect_counts_and_writes(home, export, tmp_path):
     assert (tmp_path / "clean.csv").read_bytes() == export.read_bytes()
     assert pd.read_csv(tmp_path / "skills.csv")["item"].nunique() == 48
     assert attempt("inspect", export, "--write-skills", tmp_path / "skills.csv").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "proxied"),
+    [
+        ("school.example", None, ["lms.example"]),
+        (None, "school.example", ["lms.example"]),
+        (None, None, ["school.example", "lms.example"]),
+        ("*", None, []),
+    ],
+)
+def test_loopback_skips_the_proxy_and_the_users_exceptions_stay(lower, upper, proxied):
+    hosts = ["127.0.0.1", "localhost", "school.example", "lms.example"]
+    script = f"import tasks, urllib.request as web; print(*(host for host in {hosts} if not web.proxy_bypass(host)))"
+    env = {"http_proxy": "http://127.0.0.1:1", "no_proxy": lower, "NO_PROXY": upper}
+    done = attempt("-c", script, program="python", env=env)
+    assert (done.returncode, done.stdout.split()) == (0, proxied)

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import WorkPoolUpdate
+from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate, WorkPoolUpdate
 from prefect.states import Completed, Pending
 
 from flows.services.deployments import POOL
@@ -27,7 +27,9 @@ def test_a_restart_frees_the_slot_prunes_history_and_leaves_the_users_profile(tm
         stuck = client.create_flow_run_from_deployment(retraining).id
         wait_until(lambda: client.set_flow_run_state(stuck, Pending()).state.is_pending())
         client.set_flow_run_state(stuck, Pending(name="Submitting"))
-        assert client.read_deployment(retraining).global_concurrency_limit.active_slots == 1
+        limit = client.read_deployment(retraining).global_concurrency_limit
+        assert limit.active_slots == 1
+        client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=2))  # no run's
         old = client.create_flow_run_from_deployment(retraining, state=Completed()).id
     assert f"export PREFECT_API_URL={url}" in stack.said
     with closing(sqlite3.connect(stack.home / "prefect" / "prefect.db")) as database, database:

@@ -111,19 +111,19 @@ def test_a_link_is_fetched_again_unless_the_server_says_it_is_unchanged(server, 
 
 
 @pytest.mark.parametrize(
-    "url",
+    ("url", "kept"),
     [
-        f"https://ada:hunter2@lms.example/a.csv?token=hunter2#sha256={SHA256}",
-        "HTTPS://hunter2@lms.example/a.csv",
-        "https://lms.example/a.csv?user=ada@school.example&token=hunter2",
-        "postgresql+psycopg://ada:hunter2?/#@hunter2@db.example/moodle",
-        "https://ada:${DKT_SECRET_LMS}@lms.example/a.csv?token=hunter2",
+        (f"https://ada:hunter2@lms.example/a.csv?token=hunter2#sha256={SHA256}", f"#sha256={SHA256}"),
+        ("HTTPS://hunter2@hunter2@[::1]:8080/a.csv", "@[::1]:8080/a.csv"),
+        ("https://lms.example/quiz@2.csv?user=ada@school.example&token=hunter2", "//lms.example/quiz@2.csv?"),
+        ("postgresql+psycopg://ada:hunter2/?#hunter2@db.example/moodle", "postgresql+psycopg://"),
+        ("https://ada:${DKT_SECRET_LMS}@lms.example/a.csv?token=hunter2", "ada:${DKT_SECRET_LMS}@"),
     ],
 )
-def test_a_concealed_address_holds_no_secret_and_comes_back_whole(url, monkeypatch):
+def test_a_concealed_address_holds_no_secret_and_comes_back_whole(url, kept, monkeypatch):
     monkeypatch.setenv("DKT_SECRET_LMS", "other")
     concealed = conceal(url)
-    assert "hunter2" not in concealed and conceal(concealed) == concealed
+    assert "hunter2" not in concealed and kept in concealed and conceal(concealed) == concealed
     assert reveal(concealed) == url.replace("${DKT_SECRET_LMS}", "other")
 
 

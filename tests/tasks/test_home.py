@@ -52,6 +52,11 @@ def test_the_wrong_working_directory_is_named_and_gets_no_home(tmp_path, words, 
     assert not list(tmp_path.iterdir())
 
 
+def test_a_new_default_home_is_announced(stack, tmp_path):
+    done = attempt("retrain", tmp_path, cwd=tmp_path, env={"DKT_HOME": None})
+    assert f"Starting afresh in a new folder. DKT_HOME is not set, so it is {tmp_path}/artifacts" in done.stderr
+
+
 def test_a_read_only_home_is_named(home):
     def obey_permissions():
         if os.geteuid() == 0:
@@ -62,7 +67,7 @@ def test_a_read_only_home_is_named(home):
     for place in home, home / "new":
         done = attempt("inspect", "sample", env={"DKT_HOME": place}, preexec_fn=obey_permissions)
         assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-        assert f"right to write to all of {place}, or set DKT_HOME" in done.stderr
+        assert f"right to read and write all of {place}, or set DKT_HOME" in done.stderr
 
 
 def test_a_damaged_database_is_named_and_left_as_it_is(home):
