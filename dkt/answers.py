@@ -26,6 +26,15 @@ SCHEMA = pa.schema(
         ("time", pa.timestamp("us", tz="UTC")),  # null where the export has none
     ]
 )
+# These follow where the exports give them:
+#   credit     the share of full marks, if any answer has partial credit
+#   blank      whether the question was left blank, if any was
+#   event_id   the export's id of the answer
+#   file, row  in a history to predict from, where the answer came from; rows count from 0, below the header
+#   split      train, validation or test, if a column was named for it
+
+# What travels beside the table, in its metadata. Students' names and groups never reach a model, MLflow or a log.
+LABELS = ("skill_names", "student_names", "student_groups", "item_texts", "item_quizzes")
 
 
 def codes(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
@@ -36,39 +45,60 @@ def codes(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
 
 
+def labels(answers: pa.Table, kind: str) -> dict[str, str]:
+    """One of the `LABELS`, by id. Empty where the exports have none."""
+    return json.loads((answers.schema.metadata or {}).get(f"dkt.{kind}".encode(), "{}"))
+
+
+def with_labels(answers: pa.Table, kind: str, by_id: Mapping[str, str]) -> pa.Table:
+    return _with_metadata(answers, f"dkt.{kind}".encode(), json.dumps(by_id, sort_keys=True))
+
+
 def skill_names(answers: pa.Table) -> dict[str, str]:
-    """Readable names by skill id, for exports that carry both."""
-    return json.loads((answers.schema.metadata or {}).get(b"dkt.skill_names", "{}"))
+    return labels(answers, "skill_names")
 
 
 def with_skill_names(answers: pa.Table, names: dict[str, str]) -> pa.Table:
-    return _with_metadata(answers, b"dkt.skill_names", json.dumps(names, sort_keys=True))
+    return with_labels(answers, "skill_names", names)
+
+
+def student_groups(answers: pa.Table) -> dict[str, list[str]]:
+    """The groups, or sections, of each student who has any."""
+    return {student: joined.split("~~") for student, joined in labels(answers, "student_groups").items()}
 
 
 def conventions(answers: pa.Table) -> dict[str, Any]:
-    """What the user decided on reading, and a model applies to later histories: `pass_mark` and `item_skills`."""
+    """How the answers were read, which a model keeps and applies to later histories. It names no student.
+
+    It holds the options in force, such as `pass_mark`; `item_skills`; the `readings`; and the names of `quizzes`.
+    """
     return json.loads((answers.schema.metadata or {}).get(b"dkt.conventions", "{}"))
 
 
-def with_conventions(answers: pa.Table, pass_mark: float, item_skills: Mapping[str, str]) -> pa.Table:
-    decided = ({"pass_mark": pass_mark} if pass_mark < 1 else {}) | (
-        {"item_skills": item_skills} if item_skills else {}
-    )
+def with_conventions(answers: pa.Table, decided: Mapping[str, Any]) -> pa.Table:
     return _with_metadata(answers, b"dkt.conventions", json.dumps(decided, sort_keys=True))
+
+
+def with_version(answers: pa.Table) -> pa.Table:
+    return _with_metadata(answers, b"dkt.format_version", str(FORMAT_VERSION))
 
 
 def write_parquet(answers: pa.Table, path: Path) -> None:
     with whole(path) as partial:
-        pq.write_table(_with_metadata(answers, b"dkt.format_version", str(FORMAT_VERSION)), partial)
+        pq.write_table(with_version(answers), partial)
 
 
 def read_parquet(path: Path, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(path) as file:
-        check_version(int((file.schema_arrow.metadata or {}).get(b"dkt.format_version", 1)), FORMAT_VERSION, path)
+        check_answers_version(file.schema_arrow, path)
         return file.read(columns)
 
 
-def check_version(found: int, known: int, path: Path) -> None:
+def check_answers_version(schema: pa.Schema, path: Path | str) -> None:
+    check_version(int((schema.metadata or {}).get(b"dkt.format_version", 1)), FORMAT_VERSION, path)
+
+
+def check_version(found: int, known: int, path: Path | str) -> None:
     if found > known:
         raise BadInput(f"{path} has format version {found}, and this dkt reads up to version {known}. Upgrade dkt.")
 

@@ -1,6 +1,5 @@
 """The failures that a user is told about in a sentence, with no traceback."""
 
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,14 +12,19 @@ Options = TypeVar("Options", bound="BaseModel")
 class BadInput(ValueError):
     """The data or the options are wrong, so trying again cannot help."""
 
-    with_cell: str | None = None  # the whole message, if `hide_cell` has shortened it
+    def __init__(self, message: str, for_log: str | None = None) -> None:
+        """`for_log` is the message without what it quotes from a file, which may be a student's id or name."""
+        super().__init__(message)
+        self.for_log = for_log
+        self.with_cell: str | None = None  # the whole message, if `hide_cell` has shortened it
 
     def hide_cell(self) -> None:
-        """Make the message fit for a log. A cell in the wrong column may be a student's id."""
-        before, column, problem = str(self).partition(", column ")
-        hidden = re.sub(r"""(?<=: )('.*'|".*")(?= )""", "a value (`dkt inspect` shows it)", problem, count=1)
-        if hidden != problem:
-            self.with_cell, self.args = str(self), (before + column + hidden,)
+        if self.for_log and not self.with_cell:
+            self.with_cell, self.args = str(self), (self.for_log,)
+
+
+class DataWarning(UserWarning):
+    """Something that was found on reading, and that does not stop the work."""
 
 
 class Diverged(BadInput):

@@ -1,7 +1,7 @@
 """Between a user's DataFrames and the answers table."""
 
 import os
-from collections.abc import Mapping
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from dkt import ingest
-from dkt.errors import BadInput, checked
-from dkt.ingest.clean import clean
+from dkt.answers import conventions
+from dkt.errors import BadInput, DataWarning, checked
+from dkt.ingest.clean import Summary, clean
 from dkt.ingest.options import ReadOptions
 from dkt.models.base import Model
 
@@ -25,6 +26,7 @@ def read(*paths: StrPath, **options: Any) -> pd.DataFrame:
     files = [file for path in paths for file in ingest.export_files(Path(path).expanduser())]
     files = [file for file in files if not (reading.skills and file.resolve() == reading.skills.resolve())]
     answers, summary = clean([ingest.read(file, reading) for file in files], reading)
+    _warn(summary, 3)
     frame = to_frame(answers)
     # As text, because pandas copies attrs deeply at every step.
     metadata = {name.decode(): value.decode() for name, value in answers.schema.metadata.items()}
@@ -33,17 +35,40 @@ def read(*paths: StrPath, **options: Any) -> pd.DataFrame:
 
 
 def training_answers(answers: pd.DataFrame, **options: Any) -> pa.Table:
-    """Cleaned answers to fit on. A split that was named on reading still holds."""
+    """Cleaned answers to fit on. A split that was named on reading still holds, and so does what was accepted."""
     frame = _frame(answers)
     if "split" in frame.attrs.get("summary", {}).get("columns", {}):
         options["columns"] = {"split": "split"} | options.get("columns", {})
-    return _cleaned(frame, checked(ReadOptions, options, "option"))
+    reading = checked(ReadOptions, options, "option").following(_given_on_reading(frame, "accept"))
+    table, summary = clean([ingest.read_frame(frame, reading)], reading)
+    _warn(summary)
+    return table
 
 
 def history_for(model: Model, answers: pd.DataFrame, **options: Any) -> pa.Table:
     """Answers and questions, read as the model's training answers were."""
-    reading = checked(ReadOptions, options, "option").for_model(model.conventions)
-    return _cleaned(_frame(answers), reading, model.conventions.get("item_skills", {}))
+    table, summary = read_history(model, answers, **options)
+    _warn(summary)
+    return table
+
+
+def read_history(model: Model, answers: pd.DataFrame, **options: Any) -> tuple[pa.Table, Summary]:
+    """As `history_for`, for a caller that passes on the findings itself."""
+    frame = _frame(answers)
+    kept = model.conventions | _given_on_reading(frame, "pass_mark", "blanks", "item_skills")
+    reading = checked(ReadOptions, options, "option").for_model(kept)
+    table, summary = clean([ingest.read_frame(frame, reading)], reading, model.item_slots)
+    return table.drop_columns("file"), summary
+
+
+def _given_on_reading(frame: pd.DataFrame, *names: str) -> dict[str, Any]:
+    given = conventions(pa.table({}, metadata=frame.attrs.get("metadata")))
+    return {name: given[name] for name in names if name in given}
+
+
+def _warn(summary: Summary, stacklevel: int = 4) -> None:
+    for finding in summary.findings:
+        warnings.warn(finding["message"], DataWarning, stacklevel)
 
 
 def _frame(answers: Any) -> pd.DataFrame:
@@ -53,12 +78,6 @@ def _frame(answers: Any) -> pd.DataFrame:
         answers = answers.rename_axis("time")
     levels = [name for name in answers.index.names if name and name not in answers.columns]
     return answers.reset_index(levels) if levels else answers
-
-
-def _cleaned(frame: pd.DataFrame, options: ReadOptions, item_skills: Mapping[str, str] = {}) -> pa.Table:
-    answers, _ = clean([ingest.read_frame(frame, options)], options, item_skills)
-    found = {name.decode(): value.decode() for name, value in answers.schema.metadata.items() if value != b"{}"}
-    return answers.replace_schema_metadata(frame.attrs.get("metadata", {}) | found)
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

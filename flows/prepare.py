@@ -6,14 +6,14 @@ from typing import Any
 from dkt.errors import checked
 from dkt.ingest.options import ReadOptions
 from tasks.cache import Output
-from tasks.read import clean, download, read
+from tasks.read import Read, clean, download, read
 from tasks.sources import fetched_file, is_local, local_files
 
 
 @dataclass(frozen=True)
 class Prepared:
     downloads: list[Output]
-    reads: list[Output]
+    reads: list[Read]
     cleaned: Output
 
 

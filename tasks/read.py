@@ -1,7 +1,10 @@
 """The stages from an export to the cleaned answers."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
@@ -11,13 +14,18 @@ from tasks.sources import fetch
 from tasks.stage import stage
 
 
+@dataclass(frozen=True)
+class Read(Output):
+    name: str  # of the file
+
+
 @stage
 def download(source: str) -> Output:
     return fetch(source)
 
 
 @stage
-def read(path: Path, options: ReadOptions, downloaded: Output | None = None) -> Output:
+def read(path: Path, options: ReadOptions, downloaded: Output | None = None) -> Read:
     """One export. It is known by its content, so a renamed file is not parsed again.
 
     `downloaded` is the stage that the file came from, which gives Prefect's graph its edge.
@@ -30,27 +38,46 @@ def read(path: Path, options: ReadOptions, downloaded: Output | None = None) -> 
         export = ingest.read(path, options)
         if _digest(path) != digest:
             raise OSError(f"{path} changed while it was being read.")
-        export.save(folder / "export.parquet")
+        export.save(folder)
 
-    settings = options.model_dump(
-        mode="json", exclude={"skills", "min_answers", "as_published"}
-    )  # cleaning applies those
-    return cached("read", key(digest, settings, code_digest(__name__)), build)
+    settings = options.model_dump(mode="json", exclude={"skills", "min_answers", "as_published"})  # of cleaning
+    return named(cached("read", key(digest, settings, _decisions(options), code_digest(__name__)), build), path)
+
+
+def named(output: Output, path: Path) -> Read:
+    return Read(output.folder, output.digest, output.seconds, output.cached, path.name)
 
 
 @stage
-def clean(exports: list[Output], options: ReadOptions) -> Output:
+def clean(exports: Sequence[Output], options: ReadOptions, known_items: frozenset[str] = frozenset()) -> Output:
+    """`known_items` are those of the model that the options follow."""
+
     def build(folder: Path) -> None:
         from dkt import ingest
         from dkt.answers import write_parquet
         from dkt.ingest import clean
 
-        answers, summary = clean.clean([ingest.Export.load(one.folder / "export.parquet") for one in exports], options)
+        answers, summary = clean.clean(
+            [ingest.Export.load(one.folder, _name(one)) for one in exports], options, known_items
+        )
         write_parquet(answers, folder / "answers.parquet")
         (folder / "summary.json").write_text(json.dumps(summary.model_dump() | {"as_published": options.as_published}))
 
+    # A file's name matters only where it says which quiz the file is of.
+    files = [(one.digest, any(part["quiz"] for part in one.json("parts.json")) and _name(one)) for one in exports]
     settings = options.model_dump(mode="json") | {"skills": options.skills and _digest(options.skills)}
-    return cached("clean", key([export.digest for export in exports], settings, code_digest(__name__)), build)
+    return cached("clean", key(files, settings, options.kept, sorted(known_items), code_digest(__name__)), build)
+
+
+def _name(output: Output) -> str:
+    return output.name if isinstance(output, Read) else "An export"
+
+
+def _decisions(options: ReadOptions) -> list[Any]:
+    """What a model's readings settle about a file. For most exports that is nothing, and no file is parsed again."""
+    open_to_choice = {"max_score", "full_marks", "copies", "from_start", "dates", "language"}
+    readings = [reading for reading in options.kept.get("readings", []) if open_to_choice & reading.keys()]
+    return [readings, options.kept.get("format"), options.kept.get("encoding")]
 
 
 def _digest(path: Path) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
@@ -13,7 +14,7 @@ from mlflow.pyfunc import PythonModel
 
 from dkt import models
 from dkt.errors import BadInput
-from dkt.frames import history_for
+from dkt.frames import read_history
 from dkt.mastery import mastery, predictions
 
 MAX_ROWS = 100_000
@@ -50,7 +51,7 @@ class ServedModel(PythonModel):
             raise BadInput("Send the history as `dataframe_records` or `dataframe_split`, a row for each answer.")
         if len(history) > MAX_ROWS:
             raise BadInput(f"A request holds at most {MAX_ROWS:,} rows. Use `dkt predict` or `dkt mastery` for more.")
-        answers = history_for(self.model, history)
+        answers, summary = read_history(self.model, history)
         if output == "predictions":
             table = predictions(self.model, answers)
             table = table.set_column(5, "time", pc.strftime(table["time"], "%Y-%m-%dT%H:%M:%SZ"))
@@ -64,6 +65,9 @@ class ServedModel(PythonModel):
             if output == "next":
                 table = table.filter(table["practise_next"].is_valid())
                 table = table.sort_by([("student", "ascending"), ("practise_next", "ascending")])
+        if summary.findings:  # MLflow's reply has room for nothing but rows
+            findings = [summary.findings if row == 0 else None for row in range(len(table))]
+            table = table.append_column("findings", pa.array(findings, pa.array([summary.findings]).type))
         # None in place of NaN, which is not JSON.
         return pd.DataFrame(
             {

@@ -1,24 +1,12 @@
-"""From a user's file to rows of answers: `files` unpacks it, `sources` opens it, and one of `formats` reads it."""
+"""From exports to answers: `sources` opens a file, one of `formats` finds its columns, `reading` decides how to read
+them, `apply` reads them, and `clean` makes one history of them all.
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from dkt.ingest.export import Export as Export
-    from dkt.ingest.files import export_files as export_files
-    from dkt.ingest.reading import read as read
-    from dkt.ingest.reading import read_frame as read_frame
-    from dkt.ingest.writing import skills_template as skills_template
-    from dkt.ingest.writing import write_answers as write_answers
-
-_MODULES = {
-    "Export": "export",
-    "export_files": "files",
-    "read": "reading",
-    "read_frame": "reading",
-    "skills_template": "writing",
-    "write_answers": "writing",
-}
+_MODULES = {"Export": "export", "export_files": "files", "read": "reader", "read_frame": "reader"}
+_MODULES |= {"skills_template": "writing", "write_answers": "writing"}
 
 
 def __getattr__(name: str) -> Any:

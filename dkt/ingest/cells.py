@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from bisect import insort
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -12,16 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.ingest import limits
-from dkt.ingest.column import BadCell, Column, quote
-from dkt.ingest.options import ReadOptions
+from dkt.ingest.column import BadCell, Column
 from dkt.sorting import groups
 from dkt.tables import unescape_formulas
 
-# How R, pandas, databases and spreadsheets write a missing number or time. As an id, each is a name.
-MISSING = frozenset(["", "-", ".", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n"])
-MISSING |= {"0000-00-00", "0000-00-00 00:00:00"}
-# Except these, which nobody is called: a database's null and a spreadsheet's failed formulas.
-NO_ID = frozenset(["\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?"])
+# Nobody is called these: a database's null, and a spreadsheet's failed formulas.
+NO_ID = frozenset(["\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"])
+# How people, R, pandas and databases write a missing number or time. As an id, each is a name.
+MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "none"}
+MISSING |= {"unknown", "missing", "0000-00-00", "0000-00-00 00:00:00", *map(str.lower, NO_ID)}
+NO_RESULT = re.compile(r"#\D.*|err:\d+|ungraded|not (yet )?graded|(needs|requires) grading|pending|absent|excused|ex")
+BLANK = -1.0  # in place of a question's marks: it was asked, and left blank
 RIGHT = "correct right true t yes y pass passed success richtig wahr ja vrai oui correcto verdadero sí si"
 WRONG = "incorrect wrong false f no n fail failed failure falsch nein faux non incorrecto falso"
 WORDS = dict.fromkeys(RIGHT.split(), 1.0) | dict.fromkeys(WRONG.split(), 0.0)
@@ -29,7 +31,7 @@ WORDS = dict.fromkeys(RIGHT.split(), 1.0) | dict.fromkeys(WRONG.split(), 0.0)
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 WHOLE_WITH_POINT = re.compile(r"(?!\d{1,3}[.,]000$)(-?\d+)[.,]0+")  # 12,000 is not 12
 EXPONENT = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d\d?)")
-JOINED_NUMBERS = re.compile(r"\d+([_;|]\d+)+")
+JOINED_NUMBERS = re.compile(r"\d+([_;| ]\d+)+")
 # As Python, NumPy or JSON prints one, and as PostgreSQL does. [Unit 1] and {1, 2} are names.
 LIST = re.compile(r"""\[(?:'[^']*'|"[^"]*"|[\d.,\s])*\]""")
 ARRAY = re.compile(r"""\{(?:"[^"]*"|[^\s"{}])*\}""")
@@ -65,6 +67,10 @@ def an_id(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip("\0"))
 
 
+def a_student(text: str) -> str:
+    return an_id(text.lower() if "@" in text else text)
+
+
 def join_skills(skills: Iterable[str]) -> str:
     return "~~".join(sorted(set(skills) - {""}))
 
@@ -91,54 +97,57 @@ def _elements(text: str) -> str:
 
 def skills(column: Column, parse: Callable[[str], str] = usual_skills) -> pa.DictionaryArray:
     # Cleaning counts the skills exactly. This spares it millions of ids, and leaves room for combinations.
-    return ids(column, parse, limit=25 * limits.SKILLS)
+    found = ids(column, parse, limit=25 * limits.SKILLS)
+    names = found.dictionary.to_pylist()
+    words = [name for name in names if not name.replace("~~", "").isdigit()]
+    if len(words) == 1 < len(names) and words[0].lower() in MISSING:  # among numbers, NA is how R writes a blank
+        return encode(found.indices, ["" if name == words[0] else name for name in names])
+    return found
 
 
-def skill_names(skills: pa.DictionaryArray, names: Column) -> dict[str, str]:
-    """Names by id. A row with several skills names only one of them, and does not say which."""
-    pairs = pa.table({"skill": skills, "name": ids(names)}).drop_null().group_by(["skill", "name"]).aggregate([])
-    named = sorted(zip(pairs["skill"].to_pylist(), pairs["name"].to_pylist(), strict=True))
-    return {skill: name for skill, name in named if "~~" not in skill and name.lower() not in MISSING}
+def labels(keys: pa.DictionaryArray, column: Column) -> dict[str, list[str]]:
+    """What the column says of each id."""
+    said = ids(column)
+    key, label = (side.indices.fill_null(-1).to_numpy().astype(np.int64) for side in (keys, said))
+    names, texts = keys.dictionary.to_pylist(), said.dictionary.to_pylist()
+    found: dict[str, list[str]] = {}
+    for pair in np.unique((key * len(texts) + label)[(key >= 0) & (label >= 0)]).tolist():
+        if not is_missing(text := texts[pair % len(texts)]):
+            insort(found.setdefault(names[pair // len(texts)], []), text)
+    return found
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING
 
 
 def a_number(text: str) -> float:
     """NaN where it is missing."""
     if NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
         return number
-    if text.lower() in MISSING:
+    if is_missing(text) or NO_RESULT.fullmatch(text.lower()):
         return math.nan
-    raise BadCell(f"{quote(text)} is not a number.")
+    raise BadCell("{} is not a number.")
 
 
-def scores(column: Column, full_marks: float | np.ndarray = 1.0, words: dict[str, float] = WORDS) -> np.ndarray:
-    """Each row's share of full marks, NaN where there is no result."""
-
-    def parse(text: str) -> tuple[float, bool]:
-        """The value, and whether it is in marks."""
-        if text.lower() in words:
-            return words[text.lower()], False
-        try:
-            return (a_number(text[:-1].strip()) / 100, False) if text.endswith("%") else (a_number(text), True)
-        except BadCell:
-            raise BadCell(f"{quote(text)} is neither a score nor a usual word for right or wrong.") from None
-
-    codes, parsed = column.parse(parse)
-    values, in_marks = np.array(parsed, float).reshape(-1, 2).T
-    shares = values[codes]
-    np.divide(shares, full_marks, out=shares, where=in_marks.astype(bool)[codes])
-    if (outside := (shares < 0) | (shares > 1)).any():
-        row = int(outside.argmax())
-        raise column.error(
-            row,
-            f"{values[codes[row]]:g} is not a score from 0 to {np.broadcast_to(full_marks, len(codes))[row]:g}. "
-            "Give full marks with --max-score, or their column with --column max_score=NAME. Remove any row of totals.",
-        )
-    return shares
+def a_score(text: str, words: dict[str, float] = WORDS) -> tuple[float, float]:
+    """The marks, and full marks if the cell shows them, as `true`, `50%` and `1.00 / 2` do. NaN for what it lacks."""
+    if text.lower() in words:
+        return words[text.lower()], 1.0
+    try:
+        if text.endswith("%"):
+            return a_number(text[:-1].strip()), 100.0
+        marks, _, out_of = text.partition(" / ")
+        return a_number(marks), a_number(out_of)
+    except BadCell:
+        raise BadCell("{} is neither a score nor a usual word for right or wrong.") from None
 
 
-def correct(shares: np.ndarray, options: ReadOptions) -> pa.Array:
-    # The margin forgives division's rounding: 2.1 of 3 reaches a pass mark of 0.7.
-    return pa.array((shares >= options.pass_mark - 1e-9).view(np.int8), mask=np.isnan(shares))
+def scores(column: Column, words: dict[str, float] = WORDS) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's marks and full marks."""
+    codes, parsed = column.parse(lambda text: a_score(text, words))
+    marks, full_marks = np.array(parsed, float).reshape(-1, 2).T
+    return marks[codes], full_marks[codes]
 
 
 def cast(values: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -156,18 +165,15 @@ def events(column: Column) -> dict[str, pa.Array]:
     with suppress(pa.ArrowException):
         return {"order": cast(column.values, pa.int64())}
     text = without_missing(column.text())
-    try:
+    with suppress(pa.ArrowException):
+        return {"order": cast(text, pa.int64())}
+    with suppress(pa.ArrowException):
         numbers = cast(text, pa.float64())
-    except pa.ArrowException:
-        return {"event": pa.chunked_array([text]).combine_chunks().dictionary_encode()}
-    with suppress(pa.ArrowException):
-        return {"order": cast(pc.replace_substring_regex(text, r"\.0+$", ""), pa.int64())}
-    names = ids(column.holding(text))
-    with suppress(pa.ArrowException):
-        return {"order": names.dictionary.cast(pa.int64()).take(names.indices)}
-    with suppress(pa.ArrowException):  # fractions, such as 1.5
-        return {"order": pc.round(pc.multiply(numbers, 1e6)).cast(pa.int64())}
-    return {"event": names}
+        names = ids(column.holding(text))  # 7.0 is 7
+        with suppress(pa.ArrowException):
+            return {"order": names.dictionary.cast(pa.int64()).take(names.indices)}
+        return {"order": pc.round(pc.multiply(numbers, 1e6)).cast(pa.int64())}  # fractions, such as 1.5
+    return {"event": pa.chunked_array([text]).combine_chunks().dictionary_encode()}
 
 
 def steps(*keys: pa.Array) -> pa.Array:
@@ -178,11 +184,10 @@ def steps(*keys: pa.Array) -> pa.Array:
 
 def whole_numbers(column: Column, advice: str = "") -> pa.Array:
     def parse(text: str) -> int:
-        text = an_id(text)
-        if text.lower() in MISSING:
+        if is_missing(text := an_id(text)):
             return -1
         if not (text.isdecimal() and len(text) < 10):
-            raise BadCell(f"{quote(text)} is not a whole number. {advice}".strip())
+            raise BadCell(f"{{}} is not a whole number. {advice}".strip())
         return int(text)
 
     numbers = column.each(parse, np.int32)

@@ -1,6 +1,7 @@
 """A column of cells that knows where each came from."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ T = TypeVar("T")
 
 
 class BadCell(Exception):
-    """What is wrong with a cell's text. Its column adds the file and the line."""
+    """What is wrong with a cell, with `{}` in the cell's place. Its column adds the file, the line and the cell."""
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,16 @@ class Column:
     name: str
     values: pa.Array | pa.ChunkedArray
     place: Callable[[int], str]  # of a row, such as "log.csv, line 4". It may read the file again, so only for errors.
+    rows: np.ndarray  # each cell's row in its sheet
 
-    def error(self, row: int, problem: str) -> BadInput:
-        return BadInput(f"{self.place(row)}, column {self.name}: {problem}")
+    def error(self, index: int, problem: str) -> BadInput:
+        """A cell in the wrong column may be a student's id, so the message for logs leaves it out."""
+        at, text = f"{self.place(int(self.rows[index]))}, column {self.name}: ", cell_text(self.values[index].as_py())
+        shown = "an email address" if "@" in text else repr(text if len(text) <= 40 else f"{text[:40]}...")
+        return BadInput(at + problem.replace("{}", shown), at + problem.replace("{}", "a value (dkt inspect shows it)"))
 
     def filter(self, keep: np.ndarray) -> "Column":
-        values = self.values.filter(keep)
-        return Column(self.name, values, lambda row: self.place(int(np.flatnonzero(keep)[row])))
+        return replace(self, values=self.values.filter(keep), rows=self.rows[keep])
 
     def holding(self, values: pa.Array | pa.ChunkedArray) -> "Column":
         return replace(self, values=values)
@@ -46,7 +50,7 @@ class Column:
                 return pc.coalesce(digits, pc.if_else(pc.is_nan(values), None, values).cast(pa.string()))
             return values if values.type == pa.string() else values.cast(pa.string())
         except pa.ArrowException:
-            raise self.error(0, f"values of the type {values.type} cannot be read.") from None
+            raise BadInput(f"The column {self.name} has values of the type {values.type}, which is no cell.") from None
 
     def distinct(self) -> tuple[np.ndarray, pa.Array]:
         """A code for each row, and the text of each code."""
@@ -69,16 +73,14 @@ class Column:
             raise self.error(int(np.argmax(codes == len(parsed))), str(problem)) from None
         return codes, parsed
 
-    def each(self, parse: Callable[[str], Any], dtype: type) -> np.ndarray:
+    def each(self, parse: Callable[[str], Any], dtype: Any) -> np.ndarray:
         codes, parsed = self.parse(parse)
         return np.array(parsed, dtype)[codes]
 
 
-def quote(text: str) -> str:
-    """A cell for a message. An address in the wrong column would name a student."""
-    if "@" in text:
-        return "an email address"
-    return repr(text if len(text) <= 40 else f"{text[:40]}...")
+def joined(separator: str, *columns: Column) -> Column:
+    texts = [pc.utf8_trim_whitespace(column.text().fill_null("")) for column in columns]
+    return columns[0].holding(pc.binary_join_element_wise(*texts, separator))
 
 
 def cell_text(cell: Any) -> str:
@@ -93,4 +95,6 @@ def cell_text(cell: Any) -> str:
 
 
 def as_array(cells: Sequence[Any]) -> pa.Array:
+    with suppress(pa.ArrowTypeError):
+        return pa.array(cells, pa.string())
     return pa.array([cell if type(cell) is str else cell_text(cell) for cell in cells], pa.string())

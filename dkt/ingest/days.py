@@ -1,79 +1,82 @@
-"""Dates in any order and language. Where day and month cannot be told apart, the user is asked."""
+"""Dates in numbers, or with the month's name in any language. What a column does not show, the user is asked."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import date, datetime
-from functools import cached_property
-from typing import Any
+from collections.abc import Collection
+from datetime import date
+from functools import cache
+from itertools import pairwise
 
-from dkt.ingest.column import BadCell, quote
+from dkt.ingest.column import BadCell
 
-NUMERIC = re.compile(r"(\d{4}|\d\d?)\s?([./-])\s?(\d\d?)\s?[./-]\s?(\d{4}|\d\d?)\.?")
-ENGLISH = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d %b %y")
-ASK = "Say which with --dates day-first, --dates month-first or --dates year-first."
+NUMERIC = re.compile(r"(\d{4}|\d\d?)\s?([./年년-])\s?(\d\d?)\s?[./月월-]\s?(\d{4}|\d\d?)[.日일]?(?:\W*\w\))?")
+MONTHS = "january february march april may june july august september october november december"
+NO_DATE = "{} is not a date. Write dates like 2026-01-31, or name another --column time=NAME."
 
 
-class DayReader:
-    """Reads the dates of one column, which between them usually show whether the day or the month comes first."""
+def order_shown(days: Collection[str]) -> str | None:
+    """Whether the day or the month comes first, if these dates show it."""
+    dates = [match for day in days if (match := NUMERIC.fullmatch(day)) and len(match[1]) < 4]
+    if any(match[2] == "-" and len(match[4]) < 4 for match in dates):  # 26-03-14 may begin with its year
+        return None
+    if any(int(match[3]) > 12 for match in dates):
+        return "month-first"
+    return "day-first" if any(int(match[1]) > 12 or match[2] == "." for match in dates) else None
 
-    def __init__(self, days: Iterable[str], order: str | None) -> None:
-        self.order = order
-        self.known: dict[str, date] = {}
-        matches = [match for day in set(days) if (match := NUMERIC.fullmatch(day)) and len(match[1]) < 4]
-        self.shown = {"day-first" for match in matches if int(match[1]) > 12}
-        self.shown |= {"month-first" for match in matches if int(match[3]) > 12}
 
-    def read(self, text: str) -> date:
-        if text not in self.known:
-            match = NUMERIC.fullmatch(text)
-            self.known[text] = self._numeric(match) if match else self._worded(text)
-        return self.known[text]
+def language_shown(days: Collection[str]) -> str | None:
+    """A language that has all these months' names, unless it is English or another has them for other months."""
+    names = [name for day in days if not NUMERIC.fullmatch(day) and (name := _month_name(day))]
+    languages = set.intersection(*map(set, names)) if names else set()
+    if len({tuple(name[language] for name in names) for language in languages}) != 1:
+        return None
+    return None if "en" in languages else next(language for language in names[0] if language in languages)
 
-    def _numeric(self, match: re.Match[str]) -> date:
-        first, second, third = int(match[1]), int(match[3]), int(match[4])
-        order = self._order(match)
-        year, month, day = {
-            "year-first": (first, second, third),
-            "day-first": (third, second, first),
-            "month-first": (third, first, second),
-        }[order]
-        try:
-            return date(year if year > 99 else year + (2000 if year < 70 else 1900), month, day)
-        except ValueError:
-            raise BadCell(f"{quote(match[0])} is not a date when read {order}.") from None
 
-    def _order(self, match: re.Match[str]) -> str:
-        first, separator, second, third = match.groups()
-        if len(first) == 4:
-            return "year-first"
-        if self.order:
-            return self.order
-        if separator == "-" and len(third) < 4:
-            raise BadCell(f"{quote(match[0])} could begin with the day, the month or the year. {ASK}")
-        if len(self.shown) == 2:
-            raise BadCell("some dates have the day first and others the month. Write them all one way.")
-        if self.shown:
-            return next(iter(self.shown))
-        if separator == "." or int(first) == int(second):  # no country writes month.day.year
-            return "day-first"
-        raise BadCell(f"{quote(match[0])} could have the day or the month first. {ASK}")
+def a_day(text: str, order: str | None, language: str | None) -> date:
+    match = NUMERIC.fullmatch(text)
+    year, month, day = _numeric(match, order) if match else _worded(text, language)
+    try:
+        return date(year if year > 99 else year + (2000 if year < 70 else 1900), month, day)
+    except ValueError:
+        raise BadCell(f"{{}} is not a date when read {order}." if order else NO_DATE) from None
 
-    def _worded(self, text: str) -> date:
-        for spelling in ENGLISH:  # spares the usual case the second that loading every language takes
-            with suppress(ValueError):
-                return datetime.strptime(" ".join(re.split(r"[\s,-]+", text)), spelling).date()
-        # Without a word there is no month's name, and the parser would guess which number is which.
-        if len(text) < 60 and re.search(r"\d{4}", text) and re.search(r"[^\W\d]", text) and not NUMERIC.search(text):
-            with suppress(ValueError, OverflowError):
-                if moment := self._parser.get_date_data(text).date_obj:
-                    return moment.date()
-        raise BadCell(f"{quote(text)} is not a date. Write dates like 2026-01-31, or name another --column time=NAME.")
 
-    @cached_property
-    def _parser(self) -> Any:
-        from dateparser.date import DateDataParser
+def _numeric(match: re.Match[str], order: str | None) -> tuple[int, int, int]:
+    first, second, third = int(match[1]), int(match[3]), int(match[4])
+    if len(match[1]) == 4 or order == "year-first":
+        return first, second, third
+    if not order and first != second:
+        raise BadCell("{} can be read in several ways. Pass --dates day-first, month-first or --dates year-first.")
+    return (third, first, second) if order == "month-first" else (third, second, first)
 
-        return DateDataParser(
-            try_previous_locales=True, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-        )
+
+def _worded(text: str, language: str | None) -> tuple[int, int, int]:
+    months, numbers = _month_name(text), [int(number) for number in re.findall(r"\d+", text)]
+    if not months or len(numbers) < 2:
+        raise BadCell(NO_DATE)
+    if language not in months and len(set(months.values())) > 1:
+        choices = " or ".join(f"--language {one}" for one in {month: one for one, month in months.items()}.values())
+        raise BadCell(f"{{}} is in one month or another, by its language. Pass {choices}.")
+    year, day = (numbers[0], numbers[-1]) if numbers[0] > 31 else (numbers[-1], numbers[0])
+    return year, months.get(language or "") or next(iter(months.values())), day
+
+
+def _month_name(text: str) -> dict[str, int]:
+    """The date's month, in each language that has its name. `Sat` and `de` are months somewhere, so go by length."""
+    words = re.findall(r"\d+|[^\d\s.,'’/-]+", text.lower())
+    names = [name for name in [*words, *map(" ".join, pairwise(words))] if name in _month_names()]
+    return _month_names()[max(reversed(names), key=len)] if names else {}
+
+
+@cache
+def _month_names() -> dict[str, dict[str, int]]:
+    from dateparser.languages.loader import default_loader
+
+    names: dict[str, dict[str, int]] = {}
+    for locale in default_loader.get_locales():
+        for month, english in enumerate(MONTHS.split(), 1):
+            for name in locale.info.get(english, []):
+                months = names.setdefault(name.lower().strip("."), {})
+                if months.get("en", month) == month:  # English comes first, and its `mar` is nobody's May
+                    months[locale.shortname] = month
+    return names

@@ -32,7 +32,7 @@ class File:
 
     def start(self) -> bytes:
         with self.path.open("rb") as file:
-            return file.read(8)
+            return file.read(4096)
 
 
 def export_files(path: Path) -> list[Path]:

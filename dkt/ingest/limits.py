@@ -9,6 +9,7 @@ PACKING_RATIO = 400
 ARCHIVE_DEPTH = 3
 LINE_BYTES = 4 * MB
 SHEET_CELLS = 100_000_000
+EMPTY_CELLS = 5_000_000  # between those that a sheet fills
 SKILLS = 20_000
 # The header must be within this many rows of the top.
 HEADER_ROWS = 30

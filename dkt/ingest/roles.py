@@ -1,4 +1,6 @@
-"""Which column of a plain table plays which role."""
+"""Which column of a table plays which role, by its name."""
+
+import re
 
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
@@ -30,17 +32,33 @@ USUAL = {
         "time timestamp datetime answered_at submitted_at start_time event_time answer_time_stamp",
         "date created_at end_time completed_at submitted ts",
         "attempted_at attempted_on answered_on submitted_on started_at finished_at time_created event_timestamp "
-        "event_ts submission_time submission_date attempt_date",
+        "event_ts submission_time submission_date attempt_date date_answered server_timestamp time_access",
     ],
-    "order": ["order order_id log_id problem_log_id event_id action_num", "interaction_id"],
+    "order": ["order order_id log_id problem_log_id action_num", "event_id", "interaction_id"],
     "step": ["step"],
     "max_score": [
         "max_score max_points max_grade max_mark max_marks points_possible out_of",
-        "maximum_score possible possible_points points_available full_marks",
+        "maximum_score possible possible_points points_available full_marks full_score",
     ],
 }
 TIERS = {role: [frozenset(map(key, names.split())) for names in tiers] for role, tiers in USUAL.items()}
 IN_MARKS = {"score", "result", "grade", "mark", "marks", "points", "pointsearned"}
+# These only label a report, so the first that is there will do.
+PEOPLE = {
+    "name": "student name|full name|learner name|name",
+    "first_name": "first name|given name",
+    "last_name": "last name|surname|family name",
+    "group": "group|groups|section name|section names|section|sections|class|cohort|period|group id|class id",
+}
+ITEMS = {
+    "item_text": "question text|question title|question name|item name|problem name|exercise name",
+    "quiz": "|".join(
+        f"{word} {more}" for more in ("name", "id", "") for word in ("quiz", "test", "exam", "assessment")
+    ),
+}
+NUMERIC_DATE = re.compile(r"\d{4}[-/.年]\s?\d\d?[-/.月]\s?\d|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)\b")
+WORDED_DATE = re.compile(r"(\D{0,12}\d\d?\W\D{3,20}|\D{3,20}\d\d?\W+)(19|20)\d\d\b")
+UNIX_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d+)?")
 
 
 def is_cleaned(sheet: Sheet) -> bool:
@@ -49,15 +67,16 @@ def is_cleaned(sheet: Sheet) -> bool:
 
 
 def candidates(sheet: Sheet, role: str, options: ReadOptions) -> list[int]:
-    if (named := sheet.named(role, options)) is not None:
+    """The column that the user named, else the one that the model read, else those with a usual name."""
+    if (named := sheet.called(options.columns.get(role))) is not None:
         return [named]
     if options.columns.get(role) == "":
         return []
-    taken = {sheet.named(other, options) for other in options.columns}
+    taken = {sheet.called(name) for name in options.columns.values()}
+    kept = {key(one["columns"][role]) for one in options.kept.get("readings", []) if role in one["columns"]}
     for names in TIERS.get(role, []):
-        found = [index for index, name in enumerate(sheet.keys) if name in names and index not in taken]
-        if found:
-            return _without_twins(sheet, found, role) if len(found) > 1 else found
+        if found := [index for index, name in enumerate(sheet.keys) if name in names and index not in taken]:
+            return _without_twins(sheet, [index for index in found if sheet.keys[index] in kept] or found, role)
     return []
 
 
@@ -72,7 +91,7 @@ def _without_twins(sheet: Sheet, found: list[int], role: str) -> list[int]:
 def choose_columns(sheet: Sheet, options: ReadOptions) -> dict[str, int]:
     found = {role: candidates(sheet, role, options) for role in [*USUAL, "split", "skill_name"]}
     # Elsewhere a `step` is as likely to be a step of one problem.
-    if (found["time"] or found["order"]) and not is_cleaned(sheet) and "step" not in options.columns:
+    if (found["time"] or found["order"]) and "step" not in options.columns:
         found["step"] = []
     # ASSISTments 2015 has no items. Beside them, a `sequence_id` is as likely to count the answers.
     if found["item"] and "skill" not in options.columns:
@@ -93,4 +112,18 @@ def choose_columns(sheet: Sheet, options: ReadOptions) -> dict[str, int]:
             chosen["skill_name"] = name
     if "time" in chosen and (date := sheet.find("date")) not in (None, chosen["time"]):
         chosen["date"] = date or 0
-    return chosen
+    labels = sheet.choose(options, **PEOPLE, **ITEMS if "item" in chosen else {})
+    return chosen | {role: at for role, at in labels.items() if at not in chosen.values() or role in options.columns}
+
+
+def dates_column(sheet: Sheet) -> int | None:
+    """The first column whose cells look like dates, or like Unix times under a name that says so."""
+    for index, cells in enumerate(sheet.samples):
+        shapes = [
+            NUMERIC_DATE,
+            WORDED_DATE,
+            *[UNIX_TIME] * bool(re.search("time|date|stamp|at$|when", sheet.keys[index])),
+        ]
+        if cells and all(len(cell) < 60 and any(shape.match(cell) for shape in shapes) for cell in cells):
+            return index
+    return None

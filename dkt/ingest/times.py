@@ -1,157 +1,172 @@
-"""Times, however they are spelled, as microseconds since 1970 in UTC."""
+"""Times as microseconds since 1970 in UTC. `Times` shows what a column leaves open, and then reads it."""
 
 import re
 from contextlib import suppress
 from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.ingest.cells import cast, without_missing
-from dkt.ingest.column import BadCell, Column, quote
-from dkt.ingest.days import DayReader
-from dkt.ingest.options import ReadOptions
+from dkt.ingest.column import BadCell, Column
+from dkt.ingest.days import a_day
+
+if TYPE_CHECKING:
+    from dkt.ingest.reading import Reading
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
-EPOCH = date(1970, 1, 1)
+UNITS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001, "min": 60 * SECOND, "h": HOUR, "d": DAY}
+EARLIEST, LATEST = 7305 * DAY, 47482 * DAY  # 1990 and 2100: within these, a number's size tells its unit
+RANGES = {unit: (EARLIEST / UNITS[unit], LATEST / UNITS[unit]) for unit in ("s", "ms", "us", "ns")}
+RANGES |= {"spreadsheet": (32_874, 73_051), "yyyymmdd": (19.9e6, 21e6), "yyyymmddhhmmss": (19.9e12, 21e12)}
 LOCAL, UTC = pa.timestamp("us"), pa.timestamp("us", "UTC")
-SPREADSHEET_1970 = 25_569  # in days, as spreadsheets count them
-# Hours ahead of UTC. Others, such as IST, mean different zones in different countries.
-ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+# Hours ahead of UTC. Others, such as CST, BST and IST, mean different zones in different countries.
+ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PDT": -7}
 
 DAY_AND_HOUR = re.compile(r"(.*?)(?:[T\s,]+|^|(?<=[^\d./-]))(\d\d?)")
 MINUTES_ON = re.compile(r"([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?|60))?\s*(?:([ap])\.?\s?m\b\.?|Uhr|h\b)?\s*(.*)", re.I)
 OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(\d\d?):?([0-5]\d)?(?:\s+\(?[A-Za-z ]+\)?)?")
-HALF_DAYS = {"上午": "a", "午前": "a", "오전": "a", "下午": "p", "午後": "p", "오후": "p"}
-HALF_DAYS |= {"πμ": "a", "μμ": "p", "ص": "a", "م": "p", "SA": "a", "CH": "p"}
+# The hours to add for a.m. and p.m., as Moodle's languages write them.
+HALF_DAYS = dict.fromkeys(["a", "A", "上午", "午前", "오전", "πμ", "ص", "SA"], 0.0)
+HALF_DAYS |= dict.fromkeys(["p", "P", "下午", "午後", "오후", "μμ", "م", "CH"], 12.0)
+OTHER_COLUMN = "name another column with --column time=NAME, or none with --column time=."
 
 
-def times(column: Column, options: ReadOptions, notes: list[str]) -> pa.Array:
-    values = column.values
-    if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
-        stated = getattr(values.type, "tz", None)
-        moments = values.cast(UTC if stated else LOCAL, safe=False)
-        return moments.cast(pa.int64()) if stated else _to_utc(moments, options)
-    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-        return _counted(column, values, options, notes)
-    text = column.text()
-    if (moments := _regular(column, text, options, notes)) is not None:
-        return moments
-    text = without_missing(text)
-    if (moments := _regular(column, text, options, notes)) is not None:
-        return moments
+class Times:
+    def __init__(self, column: Column) -> None:
+        self.column, self.values = column, _typed(column)
+
+    @cached_property
+    def unit(self) -> str | None:
+        """Of numbers that are all dates, or 0, which is how databases say never."""
+        if self.values.type != pa.float64():
+            return None
+        low, high = pc.min_max(self.values.filter(pc.not_equal(self.values, 0))).as_py().values()
+        return next((unit for unit, (least, most) in RANGES.items() if low and least <= low <= high <= most), None)
+
+    @cached_property
+    def days(self) -> set[str]:
+        """The dates of times that are spelled out."""
+        return {day for day, _, _ in self._starts[1]} - {""} if self.values.type == pa.string() else set()
+
+    def read(self, reading: "Reading") -> pa.Array:
+        if self.values.type == pa.string():
+            return self._spelled(reading)
+        if self.values.type == pa.float64():
+            return self._counted(reading)
+        return self.values.cast(pa.int64()) if self.values.type == UTC else _to_utc(self.values, reading)
+
+    def _counted(self, reading: "Reading") -> pa.Array:
+        numbers, unit = self.values.to_numpy(zero_copy_only=False), reading.time_unit
+        missing = np.isnan(numbers) | ((numbers == 0) & (not reading.from_start))
+        if missing.all():
+            return pa.nulls(len(numbers), pa.int64())
+        if not unit:
+            raise self.column.error(
+                int(np.where(missing, np.inf, numbers).argmin()),
+                "{} is no date, or is in another unit than others. If the times count from some start, give their "
+                f"unit, as in --time-unit ms. If they are how long answers took, {OTHER_COLUMN}",
+            )
+        numbers = np.where(missing, 0, numbers)
+        if unit.startswith("yyyy"):
+            digits = pa.array(numbers.astype(np.int64), mask=missing).cast(pa.string())
+            moments = pc.strptime(digits, "%Y%m%d%H%M%S"[: len(unit) - 2], "us", error_is_null=True)
+            if (bad := moments.is_null().to_numpy(zero_copy_only=False) & ~missing).any():
+                raise self.column.error(int(bad.argmax()), "{} is not a date. Give its unit with --time-unit.")
+            return _to_utc(moments, reading)
+        if unit == "spreadsheet":  # days, of which 25,569 come before 1970
+            seconds = np.round((numbers - 25_569) * 86_400).astype(np.int64)
+            return _to_utc(pa.array(seconds * SECOND, mask=missing), reading)
+        if (outside := (numbers < 0) | (numbers > LATEST / UNITS[unit])).any():
+            raise self.column.error(int(outside.argmax()), f"{{}} is not a time in {unit}. Check --time-unit.")
+        return pa.array(np.round(numbers * UNITS[unit]).astype(np.int64), mask=missing)
+
+    @cached_property
+    def _halves(self) -> pa.Array:
+        """Each time, cut at its first colon. Both halves repeat a great deal, and each distinct one is parsed once."""
+        text = self.values.fill_null("")
+        if not pc.any(pc.match_substring(text, ":")).as_py():
+            text = pc.replace_substring_regex(text, r"(\s\d\d?)(?:\.| ?h ?)(\d\d)$", r"\1:\2")  # 07.50 and 7h50
+        text = pc.if_else(pc.match_substring(text, ":"), text, pc.binary_join_element_wise(text, " 0:00", ""))
+        return pc.split_pattern(text, ":", max_splits=1)
+
+    @cached_property
+    def _starts(self) -> tuple[np.ndarray, list[tuple[str, int, float]]]:
+        return self.column.parse(_day_and_hour, self.column.holding(pc.list_element(self._halves, 0)).distinct())
+
+    def _spelled(self, reading: "Reading") -> pa.Array:
+        missing = self.values.is_null().to_numpy(zero_copy_only=False)
+        start, starts = self._starts
+        days, hours, halves = zip(*starts, strict=True)
+        if (undated := (np.array(days) == "")[start] & ~missing).any():
+            raise self.column.error(int(undated.argmax()), f"{{}} has no date. Add one, or {OTHER_COLUMN}")
+
+        def day_number(day: str) -> int:
+            return (a_day(day, reading.dates, reading.language) - date(1970, 1, 1)).days if day else 0
+
+        distinct = pa.array(days).dictionary_encode()
+        day, numbers = self.column.parse(day_number, (distinct.indices.to_numpy()[start], distinct.dictionary))
+        ends = self.column.holding(pc.list_element(self._halves, 1)).distinct()
+        end, rests = self.column.parse(lambda rest: _minutes_on(rest, reading), ends)
+        minutes, half, offset = np.array(rests, float)[end].T
+        hour, half = np.array(hours)[start], np.fmax(half, np.array(halves)[start])
+        hour = np.where(np.isnan(half), hour, hour % 12 + half)
+        local = np.array(numbers)[day] * DAY + (hour * HOUR + minutes).astype(np.int64)
+        stated = local - np.nan_to_num(offset).astype(np.int64)
+        return pa.array(np.where(np.isnan(offset), _to_utc(pa.array(local), reading), stated), mask=missing)
+
+
+def _typed(column: Column) -> pa.Array | pa.ChunkedArray:
+    """Timestamps if the column has them or is all ISO 8601, else numbers if it can be, else text."""
+    kind = column.values.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return column.values.cast(UTC if getattr(kind, "tz", None) else LOCAL, safe=False)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return column.values.cast(pa.float64(), safe=False)
+    for tidy in (lambda text: text, without_missing):
+        text = tidy(column.text())
+        for kind in UTC, LOCAL:
+            with suppress(pa.ArrowInvalid):
+                return cast(text, kind)
     with suppress(pa.ArrowInvalid):
-        return _counted(column, cast(pc.replace_substring(text, ",", "."), pa.float64()), options, notes)
-    return _spelled(column.holding(text), options, notes)
+        return cast(pc.replace_substring(text, ",", "."), pa.float64())
+    return text
 
 
-def _regular(column: Column, text: pa.Array, options: ReadOptions, notes: list[str]) -> pa.Array | None:
-    """The quick way, for a column that is all ISO 8601 or all whole numbers."""
-    with suppress(pa.ArrowInvalid):
-        return cast(text, UTC).cast(pa.int64())
-    with suppress(pa.ArrowInvalid):
-        return _to_utc(cast(text, LOCAL), options)
-    with suppress(pa.ArrowInvalid):
-        return _counted(column, cast(text, pa.int64()), options, notes)
-    return None
-
-
-def _to_utc(local: pa.Array, options: ReadOptions) -> pa.Array:
-    if options.timezone:
-        local = pc.assume_timezone(local.cast(LOCAL), options.timezone, ambiguous="earliest", nonexistent="latest")
+def _to_utc(local: pa.Array, reading: "Reading") -> pa.Array:
+    if reading.timezone:
+        local = pc.assume_timezone(local.cast(LOCAL), reading.timezone, ambiguous="earliest", nonexistent="latest")
     return local.cast(pa.int64())
-
-
-def _counted(column: Column, values: pa.Array, options: ReadOptions, notes: list[str]) -> pa.Array:
-    """Numbers, whose size tells their unit."""
-    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    missing = np.isnan(numbers)
-    if missing.all():
-        return pa.nulls(len(numbers), pa.int64())
-    low, high = np.nanmin(numbers), np.nanmax(numbers)
-    if (outside := np.abs(numbers) > 9e18).any() or (outside := numbers < 0).any():
-        raise column.error(int(outside.argmax()), f"{numbers[outside.argmax()]:g} is not a time.")
-    if 19_900_000 < low <= high < 21_000_000 or 19.9e12 < low <= high < 21e12:
-        digits = r"^(\d{4})(\d\d)(\d\d)" + (r"(\d\d)(\d\d)(\d\d)$" if high > 1e12 else "$")
-        spelling = r"\1-\2-\3" + (r" \4:\5:\6" if high > 1e12 else "")
-        with suppress(pa.ArrowInvalid):  # such as 20260131, unless it is no date after all
-            iso = pc.replace_substring_regex(column.holding(values).text(), digits, spelling)
-            return _to_utc(iso.cast(LOCAL), options)
-    missing |= (numbers == 0) & (high > 1e9)  # among Unix times, how databases say never
-    numbers = np.where(missing, 0, numbers)
-    if 30_000 < low <= high < 60_000:
-        notes.append(f"The numbers in the column {column.name} were read as a spreadsheet's dates.")
-        seconds = np.round((numbers - SPREADSHEET_1970) * 86_400).astype(np.int64)
-        return _to_utc(pa.array(seconds * SECOND, mask=missing), options)
-    unit = SECOND if high < 1e11 else 1000 if high < 1e14 else 1 if high < 1e17 else 0.001
-    if unit != SECOND and (small := (numbers > 1e9) & (numbers < high / 100)).any():
-        raise column.error(int(small.argmax()), "this time is in another unit than others in the column. Use one unit.")
-    return pa.array(np.round(numbers * unit).astype(np.int64), mask=missing)
-
-
-def _spelled(column: Column, options: ReadOptions, notes: list[str]) -> pa.Array:
-    """Cut each time at its first colon. Both halves repeat a great deal, and each distinct one is parsed once."""
-    text = column.values.fill_null("")
-    if not pc.any(pc.match_substring(text, ":")).as_py():
-        text = pc.replace_substring_regex(text, r"(\s\d\d?)(?:\.| ?h ?)(\d\d)$", r"\1:\2")  # 07.50 and 7h50
-    text = pc.if_else(pc.match_substring(text, ":"), text, pc.binary_join_element_wise(text, " 0:00", ""))
-    halves = pc.split_pattern(text, ":", max_splits=1)
-    missing = column.values.is_null().to_numpy(zero_copy_only=False)
-
-    starts = column.holding(pc.list_element(halves, 0))
-    start, days_and_hours = starts.parse(_day_and_hour)
-    days = [day for day, _, _ in days_and_hours]
-    undated = np.array([not day for day in days], bool)[start] & ~missing
-    if undated.any():
-        raise column.error(int(undated.argmax()), "there is a time of day but no date. " + _OTHER_COLUMN)
-    reader = DayReader(days, options.dates)
-    day, ordinals = column.parse(lambda day: (reader.read(day) - EPOCH).days if day else 0, (start, pa.array(days)))
-    end, rests = column.holding(pc.list_element(halves, 1)).parse(lambda rest: _minutes_on(rest, options))
-
-    hour = np.array([hour for _, hour, _ in days_and_hours])[start]
-    minutes, half, offset = np.array(rests, float)[end].T
-    half = np.fmax(half, np.array([half for _, _, half in days_and_hours])[start])
-    hour = np.where(np.isnan(half), hour, hour % 12 + half)
-    local = np.array(ordinals)[day] * DAY + (hour * HOUR + minutes).astype(np.int64)
-    stated = ~np.isnan(offset)
-    if not options.timezone and stated.any() and not (stated | missing).all():
-        notes.append("Some times state a zone and others do not. Those were taken as UTC; --timezone changes that.")
-    moments = np.where(stated, local - np.nan_to_num(offset).astype(np.int64), _to_utc(pa.array(local), options))
-    return pa.array(moments, mask=missing)
-
-
-_OTHER_COLUMN = "Name another column with --column time=NAME, or none with --column time=."
-_HOURS_ADDED = {"a": 0.0, "p": 12.0, "": np.nan}
 
 
 def _day_and_hour(text: str) -> tuple[str, int, float]:
     match = DAY_AND_HOUR.fullmatch(text)
     if not match or int(match[2]) > 24:
-        raise BadCell(f"{quote(text + ':...')} is not a time. {_OTHER_COLUMN}")
+        raise BadCell(f"{{}} is not a time. Correct it, or {OTHER_COLUMN}")
     day = match[1].strip()
-    half = HALF_DAYS.get(day[-2:], "")
-    return day[:-2].strip() if half else day, int(match[2]), _HOURS_ADDED[half]
+    half = HALF_DAYS.get(day[-2:], np.nan)
+    return day if np.isnan(half) else day[:-2].strip(), int(match[2]), half
 
 
-def _minutes_on(text: str, options: ReadOptions) -> tuple[float, float, float]:
+def _minutes_on(text: str, reading: "Reading") -> tuple[float, float, float]:
     """Microseconds past the hour, hours to add for a.m. or p.m., and the zone's offset; NaN where not stated."""
     match = MINUTES_ON.fullmatch(text)
     if not match:
-        raise BadCell(f"{quote('...:' + text)} is not a time. {_OTHER_COLUMN}")
+        raise BadCell(f"{{}} is not a time. Correct it, or {OTHER_COLUMN}")
     minutes, seconds, half, zone = match.groups("")
     if zone in HALF_DAYS:
-        half, zone = HALF_DAYS[zone], ""
-    past = round((int(minutes) * 60 + float(seconds.replace(",", ".") or 0)) * SECOND)
+        half, zone = zone, ""
     if stated := OFFSET.fullmatch(zone):
         offset = (int(stated[2]) + int(stated[3] or 0) / 60) * (-1 if stated[1] == "-" else 1)
-    elif zone.upper() in ZONES:
-        offset = ZONES[zone.upper()]
-    elif not zone or (re.fullmatch("[A-Z]{3,5}", zone) and options.timezone):
-        offset = np.nan
+    elif zone.upper() in ZONES or not zone or (re.fullmatch("[A-Z]{3,5}", zone) and reading.timezone):
+        offset = ZONES.get(zone.upper(), np.nan)
     else:
-        raise BadCell(f"{quote(zone)} is not a known time zone. Name the zone with --timezone, such as Asia/Kolkata.")
-    return past, _HOURS_ADDED[half.lower()], offset * HOUR
+        raise BadCell("{} has a zone that is unknown, or that countries share. Name it, as in --timezone Asia/Kolkata.")
+    past = round((int(minutes) * 60 + float(seconds.replace(",", ".") or 0)) * SECOND)
+    return past, HALF_DAYS.get(half, np.nan), offset * HOUR

@@ -1,25 +1,41 @@
-"""Cleaned answers as files that can be read again."""
+"""Cleaned answers as files that can be read again, and the table of items that becomes a skills file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dkt.answers import SCHEMA
+from dkt.answers import SCHEMA, conventions, labels, with_version
 from dkt.tables import write_table
 
 
 def write_answers(answers: pa.Table, path: Path, **extra_columns: np.ndarray | pa.Array | pa.ChunkedArray) -> None:
-    """CSV, Parquet or xlsx by extension. The answers' own further columns, such as `split`, come last."""
+    """CSV, Parquet or xlsx by extension. The answers' own further columns come last, then any names and groups."""
     columns = {name: answers[name] for name in SCHEMA.names} | extra_columns
     columns |= {name: answers[name] for name in answers.column_names if name not in columns}
-    write_table(pa.table(columns), path)
+    for role, kind in ("name", "student_names"), ("group", "student_groups"):
+        if by_student := labels(answers, kind):
+            columns[role] = _looked_up(answers["student"], by_student)
+    write_table(with_version(pa.table(columns, metadata=answers.schema.metadata)), path)
 
 
 def skills_template(answers: pa.Table) -> pa.Table:
-    """A row for each item and skill, to edit and pass as `--skills`. Blank where an item is only its own skill."""
+    """A row for each item and skill, with all that the skills file in use has. Blank where there is one to fill in."""
     item = answers["item"].take(pc.list_parent_indices(answers["skills"]))
-    skill = pc.list_flatten(answers["skills"])
-    pairs = pa.table({"item": item, "skill": pc.if_else(pc.equal(item, skill), None, skill)}).filter(item.is_valid())
-    return pairs.group_by(["item", "skill"]).aggregate([]).sort_by([("item", "ascending"), ("skill", "ascending")])
+    pairs = pa.table({"item": item, "skill": pc.list_flatten(answers["skills"])}).drop_null()
+    found = pairs.group_by(["item", "skill"]).aggregate([]).to_pydict().values()
+    listed, quizzes = conventions(answers).get("item_skills", {}), labels(answers, "item_quizzes")
+    rows = {(item, skill) for item, skills in listed.items() for skill in skills.split("~~")}
+    for item, skill in zip(*found, strict=True):
+        if item not in listed:
+            rows.add((item, "" if skill == item or (listed and skill == quizzes.get(item)) else skill))
+    ordered = sorted(rows, key=lambda row: (quizzes.get(row[0], ""), len(row[0]), row))  # Q2 before Q10
+    items, skills = (pa.array([row[side] or None for row in ordered], pa.string()) for side in (0, 1))
+    about = {"quiz": _looked_up(items, quizzes), "text": _looked_up(items, labels(answers, "item_texts"))}
+    return pa.table({"item": items, "skill": skills} | about)
+
+
+def _looked_up(ids: pa.Array | pa.ChunkedArray, by_id: Mapping[str, str]) -> pa.Array | pa.ChunkedArray:
+    return pa.array(by_id.values(), pa.string()).take(pc.index_in(ids, pa.array(by_id.keys(), pa.string())))

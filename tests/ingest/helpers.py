@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from dkt.answers import SCHEMA
 from dkt.ingest import read
 from dkt.ingest.clean import clean
 from dkt.ingest.options import ReadOptions
@@ -29,6 +30,10 @@ def cleaned_text(folder, *contents, **options):
     for path, content in zip(paths, contents, strict=True):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     return cleaned(*paths, **options)
+
+
+def core(answers: pa.Table):
+    return answers.select(SCHEMA.names)
 
 
 def brief(answers: pa.Table):

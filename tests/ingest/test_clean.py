@@ -80,7 +80,7 @@ def test_dropped_rows_are_counted_by_their_first_reason(load):
     summary = load(text, min_answers=2)[1]
     assert summary.dropped == {"no student": 1, "no skill": 2, "no result": 1, "student with too few answers": 1}
     assert (summary.rows, summary.answers, summary.students, summary.raw_students) == (7, 2, 1, 3)
-    assert "order of the file" in summary.notes[0]
+    assert any("order of the file" in note for note in summary.notes)
     with pytest.raises(BadInput, match="all 7 rows were dropped"):
         load(text, min_answers=3)
 
@@ -98,9 +98,9 @@ def test_the_skills_file_replaces_skills_after_they_have_shown_what_to_merge(loa
     (skills := tmp_path / "skills.csv").write_text("Item;Skill\np;new\nr;one\nr;two\n")
     answers, _ = load(lines(PLAIN, "a,p,x,1", "a,p,y,1", "a,q,x,1", "a,r,,0"), skills=skills)
     assert brief(answers) == ["a 0 p new 1", "a 1 q x 1", "a 2 r one+two 0"]
-    assert load("user,item,correct\na,p,1\na,q,1\n", skills=skills)[1].dropped == {"no skill": 1}
-    with pytest.raises(BadInput, match="spell the items"):
-        load("user,item,correct\na,q,1\n", skills=skills)
+    answers, summary = load("user,item,correct\na,p,1\na,q,1\n", skills=skills)
+    assert brief(answers) == ["a 0 p new 1", "a 1 q q 1"]
+    assert any("lacks 1 of the items" in note for note in summary.notes)
 
 
 def test_the_file_that_reaches_further_has_the_regraded_result(load):
@@ -177,7 +177,7 @@ def test_copied_coin_flips_look_leaky_unless_they_are_merged(load, copies, heade
 
 @pytest.mark.parametrize(
     ("more", "copies", "answers"),
-    [("order_id,other", 2, 600), ("other,timestamp", 1, 600), ("other,timestamp", 2, 1200), ("one,other", 1, 600)],
+    [("order_id,other", 2, 600), ("other,timestamp", 1, 600), ("other,timestamp", 2, 600), ("one,other", 1, 600)],
 )
 def test_no_step_follows_a_copy_of_itself(load, more, copies, answers):
     flips = np.random.default_rng(0).integers(2, size=600)

@@ -12,7 +12,7 @@ from dkt.ingest.options import ReadOptions
 from dkt.sorting import maybe_repeated, sort_order
 
 seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
-OPTIONS = ReadOptions(questions=True)
+OPTIONS = ReadOptions(questions=True, accept=["mostly-dropped"])
 TIMES = st.integers(0, 6).map(lambda half_seconds: 1_773_502_200_000 + 500 * half_seconds)
 ORDERS = {"order_id": st.integers(8, 13), "timestamp": TIMES, "step": st.integers(0, 3)}
 
@@ -27,7 +27,8 @@ def logs(draw, ordered=False):
 
 
 def cleaned(*files):
-    return clean([read_frame(pa.Table.from_pylist(rows), OPTIONS) for rows in files], OPTIONS)
+    answers, summary = clean([read_frame(pa.Table.from_pylist(rows), OPTIONS) for rows in files], OPTIONS)
+    return answers.drop_columns(["file", "row"]), summary
 
 
 @seeded
@@ -60,7 +61,7 @@ def test_a_second_copy_of_a_file_changes_nothing(rows):
 @given(logs())
 def test_cleaning_cleaned_answers_changes_no_step(rows):
     answers, _ = cleaned(rows)
-    assert clean([read_frame(answers, OPTIONS)], OPTIONS)[0].equals(answers)
+    assert clean([read_frame(answers, OPTIONS)], OPTIONS)[0].drop_columns(["file", "row"]).equals(answers)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -68,7 +68,7 @@ def test_written_answers_keep_steps_that_times_would_not_give(load, tmp_path, op
     answers, _ = load(text.replace("'", ""), **options)
     assert answers["step"].to_pylist() == [0, 1, 2]
     write_answers(answers, path := tmp_path / "out.csv")
-    assert path.read_text().splitlines()[0].replace('"', "") == "student,step,item,skills,correct,time"
+    assert path.read_text().splitlines()[0].replace('"', "") == "student,step,item,skills,correct,time,event_id"
     assert cleaned(path)[0].equals(answers)
 
 
@@ -90,7 +90,12 @@ def test_simulated_answers_read_back_the_same(tmp_path):
 
 def test_the_skills_template_is_blank_where_it_must_be_filled_in(tmp_path):
     blank = skills_template(cleaned(FIXTURES / "canvas-student-analysis.csv")[0])
-    assert blank.to_pydict() == {"item": ["501", "502"], "skill": [None, None]}
+    assert blank.to_pydict() == {
+        "item": ["501", "502"],
+        "skill": [None, None],
+        "quiz": ["canvas-student-analysis"] * 2,
+        "text": ["Solve\n2x = 6", "Pick the prime"],
+    }
     answers, _ = cleaned(FIXTURES / "row-per-skill.csv")
     write_table(skills_template(answers), path := tmp_path / "skills.csv")
     assert brief(cleaned(FIXTURES / "row-per-skill.csv", skills=path)[0]) == brief(answers)

@@ -48,10 +48,12 @@ def test_moodle_items_can_be_given_skills(load, tmp_path):
     assert load(moodle(*WEEK_2), skills=skills)[0]["skills"].to_pylist()[:2] == [["sums"], ["signs", "sums"]]
 
 
-def test_moodle_without_email_addresses_uses_names_and_says_so(load):
-    answers, summary = load(moodle(*WEEK_1).replace("a@example.org", "").replace("b@example.org", ""))
-    assert set(answers["student"].to_pylist()) == {"F L"}
-    assert any("one name" in note for note in summary.notes)
+def test_moodle_namesakes_without_ids_are_not_taken_for_one_student(load):
+    text = moodle(*WEEK_1).replace("a@example.org", "").replace("b@example.org", "")
+    with pytest.raises(BadInput, match="share a name.* --column student=NAME.* --accept same-names"):
+        load(text)
+    assert set(load(text, accept=["same-names"])[0]["student"].to_pylist()) == {"F L"}
+    assert set(load(text.replace("L,F", "M,F", 1))[0]["student"].to_pylist()) == {"F L", "F M"}
 
 
 def test_moodle_totals_of_parts_are_no_questions(load):

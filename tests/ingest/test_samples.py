@@ -8,7 +8,7 @@ from dkt.answers import SCHEMA, skill_names
 from dkt.errors import BadInput
 from dkt.ingest import Export, read
 from dkt.ingest.options import ReadOptions
-from tests.ingest.helpers import FIXTURES, brief, cleaned
+from tests.ingest.helpers import FIXTURES, brief, cleaned, core
 
 REAL = Path(__file__).parents[3] / "shared" / "data"
 real = pytest.mark.skipif(not REAL.is_dir(), reason="the real exports may not be passed on, and are not here")
@@ -47,13 +47,13 @@ READABLE = [*MADE_UP, "moodle-german.csv", "three-line.csv"]
 @pytest.mark.parametrize("name", MADE_UP)
 def test_made_up_export(name):
     answers, _ = cleaned(FIXTURES / name)
-    assert answers.schema.equals(SCHEMA)
+    assert core(answers).schema.equals(SCHEMA)
     assert brief(answers) == MADE_UP[name]
 
 
 def test_german_moodle_report():
     answers, summary = cleaned(FIXTURES / "moodle-german.csv")
-    assert (summary.answers, summary.correct, summary.students, summary.items) == (3, 2, 2, 2)
+    assert (summary.answers, summary.correct, summary.students, summary.items) == (4, 2, 2, 2)
     assert str(answers["time"][0]) == "2026-03-03 08:02:00+00:00"
 
 
@@ -69,10 +69,10 @@ def test_a_renamed_copy_counts_once(name, tmp_path):
     assert cleaned(FIXTURES / name, copy)[0].equals(cleaned(FIXTURES / name)[0])
 
 
-def test_an_export_of_every_format_survives_its_parquet_file(tmp_path):
+def test_an_export_of_every_format_survives_being_saved(tmp_path):
     parts = [part for name in READABLE for part in read(FIXTURES / name, ReadOptions()).parts]
-    Export(parts).save(tmp_path / "export.parquet")
-    loaded = Export.load(tmp_path / "export.parquet").parts
+    Export("", parts).save(tmp_path)
+    loaded = Export.load(tmp_path, "").parts
     assert [{**vars(part), "rows": part.rows.to_pydict()} for part in loaded] == [
         {**vars(part), "rows": part.rows.to_pydict()} for part in parts
     ]
@@ -86,7 +86,7 @@ def test_an_export_of_every_format_survives_its_parquet_file(tmp_path):
         ("exports/assistments-2009-raw.csv", {"correct": 818, "students": 15, "skills": 74}),
         ("exports/assistments-2009-skill-names.csv", {"rows": 24437, "answers": 15882, "correct": 10644}),
         ("exports/assistments-2009-skill-names.csv", {"students": 250, "skills": 100}),
-        ("exports/moodle-grades.csv", {"answers": 3529, "correct": 2483, "students": 272}),
+        ("exports/moodle-grades.csv", {"answers": 3789, "correct": 2483, "students": 272}),
         ("exports/datashop-student-step.txt", {"answers": 951, "correct": 660, "students": 7, "skills": 20}),
         ("exports/datashop-transactions.txt", {"answers": 1012, "correct": 703, "students": 7, "skills": 20}),
         ("exports/openedx-tracking.log", {"answers": 108, "correct": 71, "students": 5}),

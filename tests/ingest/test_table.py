@@ -21,7 +21,7 @@ from dkt.errors import BadInput
 from dkt.ingest import read_frame
 from dkt.ingest.clean import clean
 from dkt.ingest.options import ReadOptions
-from tests.ingest.helpers import brief
+from tests.ingest.helpers import brief, core
 
 HEADER = ["Student ID", "Skill", "Score", "Timestamp"]
 ROWS = [["Zoé", 10, 1.0, datetime(2026, 9, 24, 10, 15)], ["Zoé", "Géo", 0.5, datetime(2026, 9, 3, 9)]]
@@ -73,7 +73,7 @@ SAVED = {
 def test_however_it_is_saved_the_answers_are_the_same(load, way):
     answers, summary = load(SAVED[way])
     assert brief(answers) == ["007 0 - 10 1", "Zoé 0 - Géo 0", "Zoé 1 - 10 1"]
-    assert answers.equals(load(TEXT)[0])
+    assert core(answers).equals(core(load(TEXT)[0]))
     assert summary.rows == 3
 
 
@@ -151,7 +151,7 @@ def test_a_databases_null_and_a_failed_formula_are_no_ids(load):
 
 
 @pytest.mark.parametrize(
-    ("row", "doubt"), [("NULL,s", "one student"), ("a,nan", "one skill"), ("a,s; t", "~~"), ('a,"area, volume"', None)]
+    ("row", "doubt"), [("NULL,s", "for an id"), ("a,nan", "for an id"), ("a,s; t", "~~"), ('a,"area, volume"', None)]
 )
 def test_ids_that_may_mean_something_else_stay_and_are_pointed_out(load, row, doubt):
     summary = load(f"user,skill,correct,log_id\na,s,1,1\n{row},1,2\n")[1]
@@ -159,10 +159,13 @@ def test_ids_that_may_mean_something_else_stay_and_are_pointed_out(load, row, do
     assert [doubt in note for note in summary.notes] == ([True] if doubt else [])
 
 
-def test_questions_that_may_be_numbered_within_their_quiz_are_pointed_out(load):
+def test_questions_that_may_be_numbered_within_their_quiz_need_a_choice(load):
     text = "user,Quiz ID,question,correct,log_id\na,7,1,1,5\na,8,1,0,6\n"
-    assert "whatever their Quiz ID" in load(text)[1].notes[0]
-    assert not any("Quiz ID" in note for note in load(text.replace("7,1", "7,501").replace("8,1", "8,502"))[1].notes)
+    with pytest.raises(BadInput, match="--column 'quiz=Quiz ID'"):
+        load(text)
+    assert load(text, columns={"quiz": "Quiz ID"})[0]["item"].to_pylist() == ["7/1", "8/1"]
+    assert load(text, columns={"quiz": ""})[1].items == 1
+    assert load(text.replace("7,1", "7,501").replace("8,1", "8,502"))[0]["item"].to_pylist() == ["501", "502"]
 
 
 def test_an_id_with_a_thousands_separator_is_not_a_smaller_id(load):
@@ -203,7 +206,7 @@ def test_a_named_column_may_be_in_only_some_files_but_not_in_none(load):
 
 def test_scores_out_of_more_than_one(load):
     text = "user,skill,score\na,s,1\na,s,70\na,s,100\n"
-    with pytest.raises(BadInput, match="line 3, column score: 70 .* --max-score"):
+    with pytest.raises(BadInput, match="line 3, column score: '70' .* --max-score"):
         load(text)
     assert load(text, max_score=100)[1].correct == 1
     assert load(text, max_score=100, pass_mark=0.7)[1].correct == 2

@@ -34,7 +34,7 @@ def test_spellings(times, spelling):
 
 def test_a_databases_zero_is_no_time(times):
     assert times("2026-03-14 15:30:00", "0000-00-00 00:00:00") == times("1773502200", "0") == [MOMENT, None]
-    assert None not in times("0", "90")
+    assert None not in times("0", "90", time_unit="s")
 
 
 def test_midnight_and_noon(times):
@@ -63,7 +63,7 @@ def test_date_and_time_in_two_columns(load):
 @pytest.mark.parametrize(
     ("spellings", "message"),
     [
-        (["13/02/2026", "02/13/2026"], "day first and others the month"),
+        (["13/02/2026", "02/13/2026"], "line 2.* not a date when read month-first"),
         (["26-03-14"], "--dates year-first"),
         (["2026-02-30"], "not a date"),
         (["2026-03-14 15:30", "2026-03-14 15:3"], "line 3.* not a time"),

@@ -1,46 +1,89 @@
-"""Spotting copies of answers that cannot be removed, from which a model would learn to repeat the last result."""
+"""Spotting copies of answers that were not merged, from which a model would learn to repeat an earlier result."""
 
 import numpy as np
 
-from dkt.ingest.clean.rows import LAST, Rows
-from dkt.ingest.options import ReadOptions
-from dkt.sorting import starts
+from dkt.ingest.clean.rows import ABSENT, LAST, Rows
+from dkt.ingest.findings import Findings
+from dkt.ingest.times import SECOND
+from dkt.sorting import groups, in_company, sort_order, starts
 
-FEWEST, MOST = 500, 1_000_000  # answers looked at
+FEWEST, MOST = 40, 100_000  # answers looked at
 # In honest tutoring logs under 1% of wrong answers lie in a run of 30 on one skill; in ASSISTments' faulty one, 18%.
 LONG_RUN, SHARE_IN_LONG_RUNS = 30, 0.08
-# A result tells hardly more about the next than about the one after, unless the next is its copy.
-ECHO = 0.08
+ECHO = 0.06
+STRETCH = 20  # answers
 
 
-def looks_leaky(rows: Rows, order: np.ndarray, step: np.ndarray, options: ReadOptions, notes: list[str]) -> bool:
-    has_ids = bool((rows.event != LAST).all())
-    if len(order) < FEWEST or (has_ids and not options.as_published):
+def looks_leaky(rows: Rows, order: np.ndarray, step: np.ndarray, findings: Findings) -> bool:
+    if len(order) < FEWEST:
         return False
-    # Answers that share a step cannot leak into each other.
-    order = order[:MOST][starts(rows.student[order[:MOST]], step[:MOST])]
-    student, skills, correct = rows.student[order], rows.skills[order], rows.correct[order]
-    timed = not options.as_published and (rows.time != LAST).all()
-    if timed or not (_has_long_runs(student, skills, correct) or _echoes(student, correct)):
+    sample = np.flatnonzero((rows.student[order] % (len(order) // MOST + 1) == 0) & (rows.correct[order] != ABSENT))
+    answers, step = rows.take(order[sample[: 2 * MOST]]), step[sample[: 2 * MOST]]
+    # Answers that share a step cannot leak into each other, so one stands for them all.
+    steps = answers.take(starts(answers.student, step))
+    signs = {
+        "an item that is answered again always has the same result": _items_repeat(answers, step),
+        "answers a moment apart always have the same result": _moments_repeat(steps),
+        "wrong answers come in very long runs": _has_long_runs(steps),
+        "results repeat from row to row": _echoes(steps),
+        "stretches of students' histories come twice": _stretches_repeat(steps),
+    }
+    if sign := next((sign for sign, seen in signs.items() if seen), None):
+        findings.inform(
+            "leak",
+            f"The data looks leaky: {sign}, as when an answer takes several rows. A model can read the result off the "
+            "earlier row, so its scores are too high and it is never registered. Name a column that identifies each "
+            "answer with --column order=NAME, or remove the copies.",
+        )
+    return sign is not None
+
+
+def _items_repeat(rows: Rows, step: np.ndarray) -> bool:
+    order = sort_order(rows.student, rows.item)
+    again = ~starts(rows.student[order], rows.item[order]) & starts(step[order]) & (rows.item[order] != ABSENT)
+    return _never_differ(rows.correct[order], again)
+
+
+def _moments_repeat(rows: Rows) -> bool:
+    soon = (rows.time != LAST) & (np.abs(rows.time - np.roll(rows.time, 1)) <= 2 * SECOND)
+    return _never_differ(rows.correct, ~starts(rows.student) & soon)
+
+
+def _never_differ(correct: np.ndarray, again: np.ndarray) -> bool:
+    """Whether these answers are many, and all but copy the one before. In practice, a wrong answer is often mended."""
+    before, after = np.roll(correct, 1)[again], correct[again]
+    if len(after) < len(correct) / 25 or np.count_nonzero(before == 0) < 15 or not before.any():
         return False
-    cause = "Rows were not merged, and the data looks" if has_ids else "The data has no event ids and looks"
-    notes.append(
-        f"{cause} leaky: results repeat from row to row as they do when answers are copied. "
-        "A model can read those off the row before, so its scores will be too high."
-    )
-    return True
+    return bool(after[before == 0].mean() < 0.05 and after[before == 1].mean() > 0.95)
 
 
-def _has_long_runs(student: np.ndarray, skills: np.ndarray, correct: np.ndarray) -> bool:
-    start = np.flatnonzero(starts(student, skills, correct))
-    length = np.diff(start, append=len(student))[correct[start] == 0]
+def _has_long_runs(rows: Rows) -> bool:
+    start = np.flatnonzero(starts(rows.student, rows.skills, rows.correct))
+    length = np.diff(start, append=len(rows))[rows.correct[start] == 0]
     long = length[length >= LONG_RUN]
     return len(long) >= 5 and bool(long.sum() > SHARE_IN_LONG_RUNS * length.sum())
 
 
-def _echoes(student: np.ndarray, correct: np.ndarray) -> bool:
-    third = np.flatnonzero((student[2:] == student[:-2]) & (correct[2:] >= 0)) + 2
+def _echoes(rows: Rows) -> bool:
+    """A result tells hardly more about the next than about the one after, and one often stands alone among others."""
+    third = np.flatnonzero(rows.student[2:] == rows.student[:-2]) + 2
     if len(third) < FEWEST:
         return False
-    last, before_last = (np.mean(correct[third] == correct[third - back]) for back in (1, 2))
-    return bool(last - before_last > ECHO + 1 / np.sqrt(len(third)))
+    this, last, before_last = (rows.correct[third - back] for back in range(3))
+    changed = last != before_last
+    if changed.sum() >= FEWEST and (this != last)[changed].mean() < 0.1:
+        return True
+    return bool(np.mean(this == last) - np.mean(this == before_last) > ECHO + 2.5 / np.sqrt(len(third)))
+
+
+def _stretches_repeat(rows: Rows) -> bool:
+    """As when cumulative exports are joined, each with ids of its own. Only mixed results are too rare for chance."""
+    if len(rows) < 2 * STRETCH:
+        return False
+    results = np.convolve(rows.correct.astype(float), 2.0 ** np.arange(STRETCH), "valid").astype(np.int64)
+    student = rows.student[: len(results)]
+    mixed = (np.bitwise_count(results ^ (results >> 1)) >= 7) & (student == rows.student[STRETCH - 1 :])
+    if mixed.sum() < FEWEST:
+        return False
+    stretch = np.sort(groups(student[mixed], rows.skills[: len(results)][mixed], results[mixed]))
+    return bool(in_company(starts(stretch)).mean() > 0.1)

@@ -9,19 +9,22 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest.cells import join_skills
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows, recode
+from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.times import SECOND
 from dkt.sorting import groups, in_company, maybe_repeated, occurrences, sort_order, starts
 
+AT_ONCE = 5 * SECOND  # a server may take this long to write the rows of one answer
 OTHER_ID = "If that column does not identify an answer, pass --column order=NAME, or --column order= for none."
 
 
-def merge_within_parts(rows: Rows, options: ReadOptions, notes: list[str]) -> Rows:
-    return _merge_by_agreement(_merge_by_event(rows, options, notes))
+def merge_within_parts(rows: Rows, options: ReadOptions, findings: Findings) -> Rows:
+    return _merge_by_agreement(_merge_by_event(rows, options, findings))
 
 
-def _merge_by_event(rows: Rows, options: ReadOptions, notes: list[str]) -> Rows:
+def _merge_by_event(rows: Rows, options: ReadOptions, findings: Findings) -> Rows:
     """One student and one event id are one answer. With different items they are a quiz, handed in at once."""
-    index = maybe_repeated(rows.event != LAST, rows.student, rows.event)
+    index = maybe_repeated((rows.event != LAST) & ~rows.of_part("cleaned"), rows.student, rows.event)
     if not len(index):
         return rows
     some = rows.take(index)
@@ -30,36 +33,44 @@ def _merge_by_event(rows: Rows, options: ReadOptions, notes: list[str]) -> Rows:
     if disputed := int((right & wrong).sum()):
         # Copies hardly ever disagree. Retakes do, and an `order` may only be a question's place in its quiz.
         if disputed > 10 + len(right) / 20 and "order" not in options.columns:
-            name = rows.parts[some.part[(right & wrong)[answer].argmax()]].columns["order"]
+            name = rows.parts[some.part[(right & wrong)[answer].argmax()]].reading["columns"]["order"]
             raise BadInput(
                 f"Rows with the same student and {name} are one answer, but {disputed:,} of those are both right and "
                 f"wrong. {OTHER_ID} To count them as wrong, pass --column order={name}."
             )
-        notes.append(f"{disputed:,} event ids are both right and wrong, and count as wrong. {OTHER_ID}")
+        findings.inform("event-ids", f"{disputed:,} event ids are both right and wrong, and count as wrong. {OTHER_ID}")
     one_each = np.zeros(answer.max() + 1, np.int64)
     one_each[answer] = np.arange(len(answer))
     if not starts(some.part[one_each], some.student[one_each], some.event[one_each]).all():
-        notes.append(f"Some event ids have several items, which share a step. {OTHER_ID}")
+        findings.inform("event-ids", f"Some event ids have several items, which share a step. {OTHER_ID}")
     return collapse(rows, index, answer, some.correct, some.time, some.step, some.split)
 
 
 def _merge_by_agreement(rows: Rows) -> Rows:
-    """With no event id, rows that differ only in skill are one answer. A skill seen again starts another."""
-    eligible = (rows.event == LAST) & (rows.item != ABSENT) & ~rows.of_part("merged")
-    if not eligible.any():
+    """Rows of one moment that differ only in skill are one answer, whatever their ids. A skill met again is new."""
+    eligible, copies = (rows.item != ABSENT) & ~rows.of_part("cleaned"), rows.of_part("has_copies")
+    a_skill = np.zeros(len(rows.names.item) + 1, rows.skills.dtype)
+    a_skill[rows.item] = rows.skills
+    varied = np.zeros(len(a_skill), bool)
+    varied[rows.item[a_skill[rows.item] != rows.skills]] = True
+    again = maybe_repeated(eligible & (copies | varied[rows.item]), rows.student, rows.item, rows.time * copies)
+    if not len(again):
         return rows
+    # The histories of the students in question, in order. The content settles ties, where the file's order must not.
+    some = rows.take(index := np.flatnonzero(np.isin(rows.student, rows.student[again])))
     placed = (rows.time != LAST) | (rows.step != ABSENT)
-    index = maybe_repeated(eligible & placed, rows.student, rows.item, rows.time, rows.step)
-    run = np.zeros(len(index), np.int64)
-    if (unplaced := eligible & ~placed).any():
-        start = starts(rows.part, rows.student, rows.item, rows.correct, unplaced)
-        adjacent = np.flatnonzero(unplaced & in_company(start))
-        index, run = np.r_[index, adjacent], np.r_[run, start.cumsum()[adjacent]]
-    if not len(index):
+    content = [key * (placed[index] | some.numbered) for key in (some.item, some.correct, some.skills)]
+    order = index[sort_order(some.part, some.student, some.time, some.step, some.event * some.numbered, *content)]
+    part, student, time, step = (key[order] for key in (rows.part, rows.student, rows.time, rows.step))
+    same_moment = ~starts(time) & placed[order]
+    follows = ~starts(rows.item[order], rows.correct[order]) & (time - np.roll(time, 1) <= AT_ONCE) & ~copies[order]
+    start = starts(part, student, step) | ~(same_moment | follows)
+    together = in_company(start) & eligible[order]
+    if not together.any():
         return rows
-    some = rows.take(index)
-    alike = groups(some.part, some.student, some.item, some.correct, some.time, some.step, run)
-    repeat = np.where(some.of_part("has_copies") & (run == 0), 0, occurrences(groups(alike, some.skills)))
+    some = rows.take(index := order[together])
+    alike = groups(start.cumsum()[together], some.item, some.correct)
+    repeat = np.where(copies[index], 0, occurrences(groups(alike, some.skills)))
     return collapse(rows, index, groups(alike, repeat))
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
+from dkt.ingest.findings import Findings
+from dkt.ingest.options import ReadOptions
 from dkt.ingest.times import DAY, SECOND
 from dkt.sorting import in_company, sort_order, starts
 
@@ -12,7 +14,7 @@ def in_file_order(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     return order, _count_steps(starts(rows.student[order]), np.ones(len(order), bool))
 
 
-def in_order(rows: Rows, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def in_order(rows: Rows, options: ReadOptions, findings: Findings) -> tuple[np.ndarray, np.ndarray]:
     """The rows' order, and their steps in that order: by time, then step or event id, then place in the files."""
     timed, numbered, stepped = rows.time != LAST, rows.numbered, rows.step != ABSENT
     # A student's steps or ids overrule times that only some answers have. Steps from one file always do.
@@ -24,7 +26,7 @@ def in_order(rows: Rows, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
     by_time = timed & ~by_step
     if not timed.all():
         by_time &= ~_all_of_student(rows, numbered & rows.shared_ids) | _all_of_student(rows, timed)
-    _explain(rows, by_time, numbered | stepped, notes)
+    _explain(rows, by_time, numbered | stepped, options, findings)
 
     keys = [rows.student]
     if by_time.any():
@@ -46,7 +48,7 @@ def in_order(rows: Rows, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
         content = [some.time, some.item, some.skills, some.correct]
         order[shared] = order[shared][sort_order(new_step.cumsum()[shared], *content)]
         if len(shared) > len(rows) / 2 and (some.time % DAY == 0).all():
-            notes.append("The times are bare dates, so a student's answers of one day share a step.")
+            findings.inform("order", "The times are bare dates, so a student's answers of one day share a step.")
     return order, _count_steps(first, new_step)
 
 
@@ -95,13 +97,14 @@ def _count_steps(first: np.ndarray, new_step: np.ndarray) -> np.ndarray:
     return count - np.maximum.accumulate(np.where(first, count, 0))
 
 
-def _explain(rows: Rows, by_time: np.ndarray, by_number: np.ndarray, notes: list[str]) -> None:
+def _explain(rows: Rows, by_time: np.ndarray, by_number: np.ndarray, options: ReadOptions, findings: Findings) -> None:
     if by_time.all():
         return
-    if (~by_time & ~by_number).any():
-        notes.append(
+    if (~by_time & ~by_number).any() and not options.questions:
+        findings.inform(
+            "order",
             "Answers with no time and no numbered event id were taken in the order of the file. "
-            "If a column says when, name it with --column time=NAME."
+            "If a column says when, name it with --column time=NAME.",
         )
     if after := int((~by_time & ~_all_of_student(rows, ~by_time) & (rows.correct != ABSENT)).sum()):
-        notes.append(f"{after:,} answers have no time, and were put after their students' answers that have one.")
+        findings.inform("order", f"{after:,} answers have no time, and were put after their students' others.")

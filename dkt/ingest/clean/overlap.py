@@ -6,6 +6,7 @@ import numpy as np
 
 from dkt.ingest.clean.merge import collapse
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
+from dkt.ingest.findings import Findings
 from dkt.ingest.times import DAY, SECOND
 from dkt.sorting import groups, maybe_repeated, occurrences, sort_order, starts
 
@@ -14,11 +15,11 @@ SHORTEST_SEAM = 3
 MINUTE = 60 * SECOND
 
 
-def merge_across_parts(rows: Rows, notes: list[str]) -> Rows:
+def merge_across_parts(rows: Rows, findings: Findings) -> Rows:
     if not len(rows) or rows.part[0] == rows.part[-1]:
         return rows
     age = _ages(rows)
-    return _by_sequence(_by_minute(_by_time(_by_event(rows, age, notes), age)), notes)
+    return _by_sequence(_by_minute(_by_time(_by_event(rows, age, findings), age)), findings)
 
 
 def _ages(rows: Rows) -> np.ndarray:
@@ -36,13 +37,15 @@ def _content(rows: Rows) -> np.ndarray:
     return np.where(rows.item == ABSENT, -1 - rows.skills, rows.item)
 
 
-def _by_event(rows: Rows, age: np.ndarray, notes: list[str]) -> Rows:
+def _by_event(rows: Rows, age: np.ndarray, findings: Findings) -> Rows:
     index = maybe_repeated(rows.event != LAST, rows.event)
     if not len(index):
         return rows
     some = rows.take(index)
     if _ids_start_again(some):
-        notes.append("The same event ids mean different answers in different files, so each file's ids stand alone.")
+        findings.inform(
+            "overlap", "Files use the same event ids for different answers, so each file's ids stand alone."
+        )
         return replace(rows, shared_ids=False)
     # An export may lack the items that another has, so they only tell apart the answers of one event in one part.
     event = groups(some.student, some.event)
@@ -98,7 +101,7 @@ def _by_minute(rows: Rows) -> Rows:
     return collapse(rows, index, groups(alike, occurrences(groups(alike, rounded), some.time)), rounded)
 
 
-def _by_sequence(rows: Rows, notes: list[str]) -> Rows:
+def _by_sequence(rows: Rows, findings: Findings) -> Rows:
     """With nothing to tell answers apart, a file repeats earlier ones only if long stretches of them are equal."""
     unplaced = np.flatnonzero((rows.time == LAST) & ((rows.event == LAST) | (not rows.shared_ids)))
     if not len(unplaced) or rows.part[unplaced[0]] == rows.part[unplaced[-1]]:
@@ -110,12 +113,15 @@ def _by_sequence(rows: Rows, notes: list[str]) -> Rows:
         repeated = _repeated_histories(some, answer, kept, new)
         if repeated is None:
             repeated = np.arange(len(new)) < _seam(answer[kept], answer[new])
-            notes.append(
+            findings.inform(
+                "overlap",
                 "Several files have answers by the same students, with no times or shared event ids. Each file was "
-                "taken to follow the one before. Overlap is only found where it begins a file or a student's answers."
+                "taken to follow the one before. Overlap is only found where it begins a file or a student's answers.",
             )
         elif repeated.any():
-            notes.append("Files with no times or shared event ids begin with the same answers, which count once.")
+            findings.inform(
+                "overlap", "Files with no times or shared ids begin with the same answers, which count once."
+            )
         kept = np.r_[kept, new[~repeated]]
     keep = np.ones(len(rows), bool)
     keep[unplaced] = False

@@ -1,72 +1,152 @@
-"""Which reports are of the same quiz, where a report only numbers its questions."""
+"""Which quiz a report is of. Question 1 of two quizzes must be two items, and of two reports of one quiz, one."""
 
+import re
+from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from dkt.ingest.clean.rows import renamed
 from dkt.ingest.export import Part
+from dkt.ingest.findings import Findings
+from dkt.ingest.options import ReadOptions
+from dkt.ingest.sources.typed import FRAME
 
-Attempts = set[tuple[str, int]]  # student and time
+# Moodle names a download COURSE-QUIZ-grades, with the last word in the user's language.
+DOWNLOAD = re.compile(
+    r"(?i)(.+-.+)-(grades|bewertung(en)?|notes|notas|calificaciones|valutazioni|cijfers|oceny|оценки)"
+)
+SEASON = r"fall|autumn|spring|summer|winter|fa|sp|su|wi|ws|ss|wise|sose|[fsw]"
+TERM = re.compile(
+    rf"(?i)[\s_.]*(?:(?<![a-z])(?:{SEASON})[\s_]?(?:20)?\d\d|(?<!\d)20\d\d[a-z]?)(?:[/_]?\d\d)?(?![\da-z])"
+)
+SECTION = re.compile(
+    rf"(?i)\s*({SEASON}|[a-z]|0\d+|\d\d|(t|s|term|sem|semester|sec|section|group)[\s_]?(\d+|\b[a-z]))?\s*"
+)
 
 
-def name_quizzes(parts: list[Part], notes: list[str]) -> list[Part]:
-    """Put the quiz's name before each item. Reports that share their attempts are downloads of one quiz."""
-    attempts = {index: _attempts(part) for index, part in enumerate(parts) if part.quiz and len(part.rows)}
-    if not attempts:
-        return parts
-    items = {index: set(pc.unique(parts[index].rows["item"]).to_pylist()) for index in attempts}
-    quizzes: list[list[int]] = []
-    # The report that reaches furthest back comes first and names its quiz, whatever the files are called.
-    for index in sorted(attempts, key=lambda at: (_span(attempts[at])[0], -len(attempts[at]), parts[at].quiz)):
-        same = [
-            quiz
-            for quiz in quizzes
-            if items[quiz[0]] == items[index] and any(_agree(attempts[index], attempts[at]) for at in quiz)
-        ]
-        if not same:
-            quizzes.append([index])
-            continue
-        for other in same[1:]:  # such as the reports of two groups, joined by that of the whole class
-            quizzes.remove(other)
-            same[0] += other
-        same[0].append(index)
+class Report:
+    def __init__(self, index: int, part: Part, parts: list[Part]) -> None:
+        self.index, self.part = index, part
+        file, _, sheet = part.name.partition(", sheet ")
+        self.file = re.sub(r"(?i)( ?\(\d+\))?(\.[a-z]\w{1,6})*$", "", file.rpartition("/")[2]) if file != FRAME else ""
+        self.title = _title(self.file)
+        self.name = self.title or re.sub(r"(?i)(_scores| (quiz )?student analysis report)$", "", self.file)
+        if sheet and sum(other.name.startswith(f"{file}, sheet ") for other in parts) > 1:
+            self.title, self.name = None, f"{self.name} {sheet}"
+        self.items = set(part.rows["item"].combine_chunks().dictionary.to_pylist())
+        self.timed = "time" in part.rows.column_names
 
-    named, taken = list(parts), []
-    for quiz in quizzes:
-        taken.append(name := parts[quiz[0]].quiz)
-        name = name if taken.count(name) == 1 else f"{name}-{taken.count(name)}"
-        for index in quiz:
-            named[index] = _with_prefix(parts[index], f"{name}/")
-    if len(attempts) > 1:
-        notes.append(
-            f"By the attempts that they share, {len(attempts)} quiz reports are of {len(quizzes)} different quizzes."
+    @cached_property
+    def attempts(self) -> set[tuple]:
+        """Each a student and a time. With no times, each answer."""
+        names = ["student", "time"] if self.timed else ["student", "item", "correct"]
+        distinct = self.part.rows.select(names).group_by(names).aggregate([]).drop_null()
+        return set(zip(*distinct.to_pydict().values(), strict=True))
+
+    @cached_property
+    def students(self) -> set[str]:
+        return {attempt[0] for attempt in self.attempts}
+
+
+def name_quizzes(
+    parts: list[Part], known: list[Collection[str]], options: ReadOptions, findings: Findings
+) -> tuple[list[Part], dict[str, str]]:
+    """Label each item with its quiz, and put that before numbered ones. Also gives each first attempt's quiz.
+
+    `known` are the items of the model and of the skills file. Where a quiz could go by several names, theirs holds.
+    """
+    reports = [Report(index, part, parts) for index, part in enumerate(parts) if part.quiz and len(part.rows)]
+    numbered = _same_quizzes([report for report in reports if report.part.quiz == "numbered"], options, findings)
+    parts, taken, by_first_attempt = [_without_unit(part, known) for part in parts], list[str](), dict[str, str]()
+    for quiz in numbered:
+        names = [name for name in _names(quiz, options, alone=len(numbered) == 1) if name not in taken]
+        had = [name for name in names if any(_item(name, item) in some for some in known for item in quiz[0].items)]
+        name = (had or names or [f"{quiz[0].name} ({len(taken) + 1})"])[0]
+        taken.append(name)
+        for report in quiz:
+            parts[report.index] = renamed(report.part, "item", {item: _item(name, item) for item in report.items})
+            by_first_attempt |= {report.part.first_attempt: name} if report.part.first_attempt else {}
+            report.name = name or quiz[0].name
+    for report in filter(lambda report: report.name, reports):
+        part = parts[report.index]
+        quizzes = dict.fromkeys(part.labels["item_texts"], report.name)
+        parts[report.index] = replace(part, labels=part.labels | {"item_quizzes": quizzes})
+    return parts, by_first_attempt
+
+
+def _names(quiz: list[Report], options: ReadOptions, alone: bool) -> list[str]:
+    """What the quiz could go by, the best first. A teacher's one sheet of marks needs no name."""
+    titles = sorted(report.title for report in quiz if report.title)
+    if firsts := [report.part.first_attempt for report in quiz if report.part.first_attempt]:
+        kept = options.kept.get("quizzes", {})
+        return [*titles, *(kept[first] for first in firsts if first in kept), *firsts]
+    return [*titles, "", quiz[0].name] if alone else [*titles, quiz[0].name, ""]
+
+
+def _item(quiz: str, question: str) -> str:
+    return f"{quiz}/{question}" if quiz else question
+
+
+def _without_unit(part: Part, known: list[Collection[str]]) -> Part:
+    """A model or a skills file may know an item without the quiz or unit that its table gives it."""
+    quizzes = part.labels.get("item_quizzes", {}) if any(known) and not part.cleaned else {}
+    short = {
+        item.removeprefix(f"{quiz}/"): item for item, quiz in quizzes.items() if not any(item in some for some in known)
+    }
+    names = {item: name for name, item in short.items() if any(name in some for some in known)}
+    return renamed(part, "item", names) if names else part
+
+
+def _title(file: str) -> str | None:
+    """`MATH-F26-Week 1-grades` is `MATH-Week 1`: the course without its term and section, and the quiz."""
+    if not (match := DOWNLOAD.fullmatch(file)):
+        return None
+    course, *middle, last = match[1].split("-")
+    while middle and SECTION.fullmatch(TERM.sub("", middle[0])):
+        middle.pop(0)
+    return "-".join(filter(None, [TERM.sub("", course).strip(), *middle, last]))
+
+
+def _same_quizzes(reports: list[Report], options: ReadOptions, findings: Findings) -> list[list[Report]]:
+    """The report that reaches furthest back comes first in its quiz, whatever the files are called."""
+    quizzes: list[list[Report]] = []
+    if len(reports) > 1 and all(report.timed for report in reports):
+        reports.sort(key=lambda one: (min((time for _, time in one.attempts), default=0), -len(one.attempts)))
+    for report in reports:
+        same = [quiz for quiz in quizzes if any(_of_one_quiz(report, other) for other in quiz)]
+        joined = [*(other for quiz in same for other in quiz), report]  # such as two groups, joined by their class
+        quizzes = sorted(
+            [*(quiz for quiz in quizzes if quiz not in same), joined], key=lambda one: reports.index(one[0])
         )
-    return named
+    for one, two in combinations(quizzes, 2):
+        titled = all(any(report.title for report in quiz) for quiz in (one, two))
+        if (
+            not titled
+            and one[0].items == two[0].items
+            and all(a.students.isdisjoint(b.students) for a in one for b in two)
+        ):
+            message = f"{one[0].part.name} and {two[0].part.name} have the same questions and no student in common."
+            remedy = "If they are of the same quiz, name them like MATH-A-Week 1-grades and MATH-B-Week 1-grades."
+            findings.stop("separate-quizzes", options, f"{message} They would count as two quizzes.", remedy)
+    if len(reports) > 1:
+        findings.inform("quizzes", f"{len(reports)} reports with numbered questions are of {len(quizzes)} quizzes.")
+    return quizzes
 
 
-def _attempts(part: Part) -> Attempts:
-    pairs = pa.table({"student": part.rows["student"].cast(pa.string()), "time": part.rows["time"]})
-    pairs = pairs.group_by(["student", "time"]).aggregate([])
-    return set(zip(pairs["student"].to_pylist(), pairs["time"].to_pylist(), strict=True))
-
-
-def _span(attempts: Attempts) -> tuple[int, int]:
-    times = [time for _, time in attempts]
-    return min(times), max(times)
-
-
-def _agree(one: Attempts, two: Attempts) -> bool:
-    """Whether, in the time that both cover, most attempts of one are in the other. A single one could be chance."""
-    if not (shared := len(one & two)):
+def _of_one_quiz(one: Report, two: Report) -> bool:
+    if one.items == two.items:
+        if one.part.averages and one.part.averages == two.part.averages:
+            return True
+        # Few students take a quiz in two terms. If most do, the names differ in more than the term.
+        again = len(one.students & two.students) > min(len(one.students), len(two.students)) / 2
+        if one.title and one.title == two.title and (one.file == two.file or not again):
+            return True
+    if not (shared := len(one.attempts & two.attempts)):
         return False
-    spans = np.array([_span(one), _span(two)])
-    start, end = int(spans[:, 0].max()), int(spans[:, 1].min())
-    return shared > min(sum(start <= time <= end for _, time in side) for side in (one, two)) / 2
-
-
-def _with_prefix(part: Part, prefix: str) -> Part:
-    item = part.rows["item"].combine_chunks()
-    item = pa.DictionaryArray.from_arrays(item.indices, pc.utf8_replace_slice(item.dictionary, 0, 0, prefix))
-    return replace(part, rows=part.rows.drop_columns("item").append_column("item", item))
+    if not one.timed:  # a sheet of marks may grow in both directions
+        return shared >= 0.95 * min(len(one.attempts), len(two.attempts))
+    # In the time that both cover, most attempts of one are in the other. A single one could be chance.
+    times = [[time for _, time in report.attempts] for report in (one, two)]
+    start, end = max(map(min, times)), min(map(max, times))
+    return one.items == two.items and shared > min(sum(start <= time <= end for time in side) for side in times) / 2

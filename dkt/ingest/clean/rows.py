@@ -1,11 +1,13 @@
 """The rows of all exports as arrays of numbers, which is what makes ten million of them quick to clean."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dkt.ingest.cells import join_skills
 from dkt.ingest.export import Part
 
 ABSENT = -1  # of a code, a result or a step
@@ -15,12 +17,13 @@ NAMED_EVENTS = -(2**62)  # event ids that are not numbers are numbered from here
 
 @dataclass(frozen=True)
 class Names:
-    """The text of each code. Codes are in the order of their text, so sorting by one sorts by the other."""
+    """The text of each code. Except for events, codes are in the order of their text, so either sorts the other."""
 
     student: pa.Array
     item: pa.Array
     skills: pa.Array
     split: pa.Array
+    event: pa.Array
     voided: np.ndarray  # event ids
 
 
@@ -31,33 +34,42 @@ class Rows:
     parts: list[Part]
     names: Names
     part: np.ndarray
+    row: np.ndarray
     student: np.ndarray
     item: np.ndarray
     skills: np.ndarray
     split: np.ndarray
     correct: np.ndarray
+    credit: np.ndarray  # NaN if it says no more than `correct`
     time: np.ndarray
     event: np.ndarray
     step: np.ndarray
-    # False once event ids have turned out to start again in each file.
-    shared_ids: bool = True
+    shared_ids: bool = True  # False once event ids have turned out to start again in each file
 
     def __len__(self) -> int:
         return len(self.student)
 
     def take(self, index: np.ndarray) -> "Rows":
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
         count = int(np.count_nonzero(index)) if index.dtype == bool else len(index)
-        taken = {
+        taken: dict[str, Any] = {
             name: column[index] if column.strides[0] else np.broadcast_to(column[:1], count)
-            for name, column in values.items()
+            for name, column in vars(self).items()
             if isinstance(column, np.ndarray)
         }
-        return replace(self, **taken)  # type: ignore[arg-type]
+        return replace(self, **taken)
 
     def of_part(self, fact: str) -> np.ndarray:
-        """For each row, a fact about its part."""
-        return np.array([getattr(part, fact) for part in self.parts])[self.part]
+        """For each row, whether its part has this fact."""
+        holds = np.array([bool(getattr(part, fact)) for part in self.parts])
+        return holds[self.part] if holds.any() != holds.all() else np.full(len(self), holds[0])
+
+    def labels(self, kind: str) -> dict[str, str]:
+        """The last part's for each id, except that a student's groups add up."""
+        labels: dict[str, str] = {}
+        for more in (part.labels.get(kind, {}) for part in self.parts):
+            both = labels.keys() & more.keys() if kind == "student_groups" else []
+            labels |= more | {id: join_skills(f"{labels[id]}~~{more[id]}".split("~~")) for id in both}
+        return labels
 
     @property
     def numbered(self) -> np.ndarray:
@@ -66,74 +78,55 @@ class Rows:
 
 
 def gather(parts: list[Part]) -> Rows:
-    tables = [part.rows for part in parts]
-    (student, students), (item, items), (skills, skill_sets), (split, sides) = (
-        _codes(tables, name) for name in ("student", "item", "skills", "split")
+    table = pa.concat_tables([part.rows for part in parts], promote_options="default")
+
+    def numbers(name: str, absent: np.generic) -> np.ndarray:
+        if name not in table.column_names:
+            return np.broadcast_to(absent, len(table))  # which takes no memory
+        return table[name].fill_null(absent).to_numpy()
+
+    def codes(name: str) -> tuple[np.ndarray, pa.Array]:
+        if name not in table.column_names or not len(table):
+            return np.broadcast_to(np.int32(ABSENT), len(table)), pa.nulls(0, pa.string())
+        column = table[name].chunk(0) if table[name].num_chunks == 1 else table[name].combine_chunks()
+        coded = column.indices.fill_null(ABSENT).to_numpy(), column.dictionary
+        return coded if name == "event" else recode(*coded)
+
+    (student, item, skills, split, named), texts = zip(
+        *map(codes, ("student", "item", "skills", "split", "event")), strict=True
     )
-    event, voided = _numbers(tables, "order", LAST, np.int64), np.empty(0, np.int64)
-    if any("event" in table.column_names for table in tables):
-        named, events = _codes(tables, "event", sort=False)
-        event = np.where(named == ABSENT, event, named.astype(np.int64) + NAMED_EVENTS)
-        if withdrawn := [event for part in parts for event in part.voided]:
-            voided = np.flatnonzero(pc.is_in(events, pa.array(withdrawn))) + NAMED_EVENTS
+    event = numbers("order", np.int64(LAST))
+    withdrawn = pa.array([event for part in parts for event in part.voided], pa.string())
     return Rows(
-        parts=parts,
-        names=Names(students, items, skill_sets, sides, voided),
-        part=_join([np.broadcast_to(np.int32(index), len(table)) for index, table in enumerate(tables)]),
+        parts,
+        Names(*texts, np.flatnonzero(pc.is_in(texts[-1], withdrawn)) + NAMED_EVENTS),  # type: ignore[call-arg]
+        part=np.arange(len(parts), dtype=np.int32).repeat([len(part.rows) for part in parts]),
+        row=numbers("row", np.int32(0)),
         student=student,
         item=item,
         skills=skills,
         split=split,
-        correct=_numbers(tables, "correct", ABSENT, np.int8),
-        time=_numbers(tables, "time", LAST, np.int64),
-        event=event,
-        step=_numbers(tables, "step", ABSENT, np.int32),
+        correct=numbers("correct", np.int8(ABSENT)),
+        credit=numbers("credit", np.float64("nan")),
+        time=numbers("time", np.int64(LAST)),
+        event=np.where(named == ABSENT, event, named.astype(np.int64) + NAMED_EVENTS) if len(texts[-1]) else event,
+        step=numbers("step", np.int32(ABSENT)),
     )
 
 
-def recode(codes: np.ndarray, texts: pa.Array, sort: bool = True) -> tuple[np.ndarray, pa.Array]:
-    """The same rows, with each text stored once."""
+def recode(codes: np.ndarray, texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    """The same rows, with each text stored once and in order."""
     encoded = texts.dictionary_encode()
-    number, distinct = encoded.indices.to_numpy(), encoded.dictionary
-    if sort:
-        order = pc.sort_indices(distinct).to_numpy()
-        number, distinct = np.argsort(order).astype(np.int32)[number], distinct.take(order)
-    return np.append(number, np.int32(ABSENT))[codes], distinct
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    number = np.argsort(order).astype(np.int32)[encoded.indices.to_numpy()]
+    return np.append(number, np.int32(ABSENT))[codes], encoded.dictionary.take(order)
 
 
-def _codes(tables: list[pa.Table], name: str, sort: bool = True) -> tuple[np.ndarray, pa.Array]:
-    codes, texts, count = [], [], 0
-    for table in tables:
-        if name not in table.column_names or not len(table):
-            codes.append(np.broadcast_to(np.int32(ABSENT), len(table)))
-            continue
-        column = table[name].chunk(0) if table[name].num_chunks == 1 else table[name].combine_chunks()
-        indices = _filled(column.indices, ABSENT)
-        codes.append(np.where(indices == ABSENT, indices, indices + count) if count else indices)
-        texts.append(column.dictionary)
-        count += len(column.dictionary)
-    if not texts:
-        return np.broadcast_to(np.int32(ABSENT), sum(map(len, tables))), pa.nulls(0, pa.string())
-    if len(texts) == 1 and not sort:
-        return _join(codes), texts[0]
-    return recode(_join(codes), pa.concat_arrays(texts), sort)
-
-
-def _numbers(tables: list[pa.Table], name: str, absent: int, dtype: type) -> np.ndarray:
-    # A column that no part has takes no memory.
-    if not any(name in table.column_names for table in tables):
-        return np.broadcast_to(dtype(absent), sum(map(len, tables)))
-    return _join(
-        [
-            _filled(table[name], absent) if name in table.column_names else np.full(len(table), absent, dtype)
-            for table in tables
-        ]
-    )
-
-
-def _filled(values: pa.Array | pa.ChunkedArray, absent: int) -> np.ndarray:
-    return (values.fill_null(absent) if values.null_count else values).to_numpy()
-
-
-def _join(arrays: list[np.ndarray]) -> np.ndarray:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+def renamed(part: Part, column: str, names: dict[str, str]) -> Part:
+    """The part with other names for some of its students or items."""
+    ids = part.rows[column].combine_chunks()
+    texts = pa.array([names.get(id, id) for id in ids.dictionary.to_pylist()], pa.string())
+    rows = part.rows.drop_columns(column).append_column(column, texts.dictionary_encode().take(ids.indices))
+    labels = {kind: by_id for kind, by_id in part.labels.items() if kind.startswith(column)}
+    labels = {kind: {names.get(id, id): label for id, label in by_id.items()} for kind, by_id in labels.items()}
+    return replace(part, rows=rows, labels=part.labels | labels)

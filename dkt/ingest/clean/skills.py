@@ -6,41 +6,48 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.clean.rows import ABSENT, Rows, recode
+from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.roles import candidates
-from dkt.ingest.sources.opening import open_files
+from dkt.ingest.sources import open_files
 
 
-def listed_skills(rows: Rows, listed: Mapping[str, str], options: ReadOptions, notes: list[str]) -> pa.Array | None:
-    """For each item, what the skills file gives it, or null."""
-    has_items = any("item" in part.rows.column_names for part in rows.parts)
-    if options.skills and not has_items:
+def fill_in_skills(rows: Rows, listed: Mapping[str, str], options: ReadOptions, findings: Findings) -> Rows:
+    """Give skills to the rows that have none: the listed ones, or else, if the export has none at all, the item."""
+    if options.skills and not any("item" in part.rows.column_names for part in rows.parts):
         raise BadInput("--skills gives skills to items, and the data has none. Name them with --column item=NAME.")
-    if not (listed and has_items):
-        return None
-    skills = pa.array([listed.get(item) for item in rows.names.item.to_pylist()], pa.string())
-    if skills.null_count:
-        notes.append(f"The skills file leaves out {skills.null_count:,} items. They keep the export's skills, if any.")
-    return skills
-
-
-def fill_in_skills(rows: Rows, listed: pa.Array | None, notes: list[str]) -> Rows:
-    """Give skills to the rows that have none."""
-    if listed is not None:
-        return relabel(rows, listed, rows.skills == ABSENT)
+    if listed:
+        rows = _relabel(rows, list(map(listed.get, rows.names.item.to_pylist())), rows.skills == ABSENT)
     without = np.array(["skills" not in part.rows.column_names for part in rows.parts])
-    if not without.any():
+    if without.any() and not listed and not options.questions:
+        findings.inform("skills", "Where an export names no skills, each item is its own. --skills FILE groups them.")
+    return _relabel(rows, rows.names.item, without[rows.part]) if without.any() else rows
+
+
+def with_listed_skills(rows: Rows, listed: Mapping[str, str], findings: Findings) -> Rows:
+    """The skills file replaces the export's skills. An item that has none in either goes under its quiz."""
+    if not listed or not len(rows.names.item):
         return rows
-    notes.append("Where an export names no skills, each item is its own skill. Pass --skills FILE to group them.")
-    return relabel(rows, rows.names.item, without[rows.part])
+    items, quizzes = rows.names.item.to_pylist(), rows.labels("item_quizzes")
+    is_own_skill = np.append(pc.index_in(rows.names.item, rows.names.skills).fill_null(ABSENT), ABSENT)[rows.item]
+    rows = _relabel(rows, list(map(quizzes.get, items)), is_own_skill == rows.skills)
+    if missing := sum(items[item] not in listed for item in np.unique(rows.item) if item != ABSENT):
+        findings.inform(
+            "skills-file",
+            f"The skills file lacks {missing:,} of the items. They keep the export's skills, or else their quiz is "
+            "their skill. To add them: dkt inspect SOURCE --skills FILE --write-skills FILE",
+        )
+    return _relabel(rows, list(map(listed.get, items)), True)
 
 
-def relabel(rows: Rows, by_item: pa.Array, where: np.ndarray | bool = True) -> Rows:
-    """Give rows the skills of their item, unless those are null."""
+def _relabel(rows: Rows, skills: list[str | None] | pa.Array, where: np.ndarray | bool) -> Rows:
+    """Give rows the skills of their item, unless those are None."""
+    by_item = pa.array(skills, pa.string())
     known = np.append(by_item.is_valid().to_numpy(zero_copy_only=False), False)[rows.item] & where
     codes = np.where(known, rows.item + len(rows.names.skills), rows.skills)
     codes, texts = recode(codes, pa.concat_arrays([rows.names.skills, by_item.fill_null("")]))
@@ -55,7 +62,7 @@ def read_skills(path: Path, options: ReadOptions) -> dict[str, str]:
     for source in (source for sources in open_files(path, usual) for source in sources):
         if sheet := source.sheet(lambda sheet: candidates(sheet, "item", usual) and candidates(sheet, "skill", usual)):
             found = True
-            columns = sheet.read({role: candidates(sheet, role, usual)[0] for role in ("item", "skill")})
+            columns = sheet.read({role: candidates(sheet, role, usual)[0] for role in ("item", "skill")}, usual)
             pairs = zip(cells.ids(columns["item"]).to_pylist(), cells.skills(columns["skill"]).to_pylist(), strict=True)
             for item, skills in pairs:
                 if item and skills:

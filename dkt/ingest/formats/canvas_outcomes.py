@@ -8,59 +8,40 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import Column
-from dkt.ingest.export import Part
+from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.sheet import Sheet, Source
-from dkt.ingest.times import times
+from dkt.ingest.sources.sheet import Source
 
 NAME = "canvas-outcomes"
+USUAL = {"student": "student id", "name": "student name", "group": "section name", "time": "submission date"}
+USUAL |= {"skill": "learning outcome id|learning outcome name", "skill_name": "learning outcome name"}
+USUAL |= {"item": "assessment question id", "item_text": "assessment question", "quiz": "assessment title"}
+USUAL |= {"assessment": "assessment id|assignment id", "kind": "assessment type", "attempt": "attempt"}
+USUAL |= {"correct": "learning outcome mastered"}
 
 
-def read(source: Source, options: ReadOptions) -> Part | None:
-    sheet = source.sheet(lambda sheet: sheet.find("learning outcome mastered") is not None)
+def read(source: Source, options: ReadOptions) -> Found | None:
+    sheet = source.sheet(lambda sheet: "learningoutcomemastered" in sheet.keys)
     if not sheet:
         return None
-    chosen = sheet.choose(
-        options,
-        student=sheet.find("student id"),
-        skill=sheet.find("learning outcome id", "learning outcome name"),
-        skill_name=sheet.find("learning outcome name"),
-        correct=sheet.find("learning outcome mastered"),
-        time=sheet.find("submission date"),
-        item=sheet.find("assessment question id"),
-        assessment=sheet.find("assessment id", "assignment id"),
-        kind=sheet.find("assessment type"),
-        attempt=sheet.find("attempt"),
-    )
+    chosen = sheet.choose(options, **USUAL)
     if missing := {"student", "skill", "correct", "assessment"} - chosen.keys():
         raise BadInput(f"{sheet.name} is a Canvas Outcome Results report with no {min(missing)} column. Run it again.")
-    columns = _without_placeholder(sheet).read(chosen)
+    if [cell for row in sheet.top() for cell in row if cell] == ["No outcomes found"]:
+        sheet = replace(sheet, load=lambda indexes: [pa.array([], pa.string()) for _ in indexes])
+    columns = sheet.read(chosen, options)
 
-    notes: list[str] = []
-    student = cells.ids(columns["student"])
-    rows = {
-        "student": student,
-        "skills": cells.skills(columns["skill"], cells.named_skills),
-        "correct": cells.correct(cells.scores(columns["correct"]), options),
-    }
     # Questions, quizzes and assignments are numbered apart, so the same number can mean each of them.
-    assessment = _labelled(columns["kind"].text() if "kind" in columns else "assessment", columns["assessment"])
-    item = pc.coalesce(_labelled("question", columns["item"]), assessment) if "item" in columns else assessment
-    rows["item"] = cells.ids(columns["assessment"].holding(item))
-    if "time" in columns:
-        rows["time"] = times(columns["time"], options, notes)
-        attempt = [cells.whole_numbers(columns["attempt"])] if "attempt" in columns else []
-        rows["step"] = cells.steps(rows["time"], pc.rank(assessment, tiebreaker="dense").cast(pa.int64()), *attempt)
-    names = cells.skill_names(rows["skills"], columns["skill_name"]) if "skill_name" in columns else {}
+    column = columns.get("item", columns["assessment"])
+    assessment = _labelled(columns.pop("kind").text() if "kind" in columns else "assessment", columns.pop("assessment"))
+    item = pc.coalesce(_labelled("question", column), assessment) if "item" in columns else assessment
+    columns["item"] = column.holding(item)
     # A student in two sections has every row twice.
-    return Part(pa.table(rows), NAME, sheet.names(chosen), notes=notes, skill_names=names, has_copies=True)
-
-
-def _without_placeholder(sheet: Sheet) -> Sheet:
-    """An empty report has one cell under its header: `No outcomes found`."""
-    if len([cell for cell in sheet.first_row if cell.strip()]) != 1 or "outcomes" not in sheet.first_row[0].lower():
-        return sheet
-    return replace(sheet, load=lambda indexes: [pa.array([], pa.string()) for _ in indexes])
+    found = Found(sheet, columns, *cells.scores(columns["correct"]), has_copies=True)
+    if "time" in columns:
+        attempt = [cells.whole_numbers(columns["attempt"])] if "attempt" in columns else []
+        found.attempt = cells.steps(pc.rank(assessment, tiebreaker="dense").cast(pa.int64()), *attempt)
+    return found
 
 
 def _labelled(label: str | pa.Array, column: Column) -> pa.Array:

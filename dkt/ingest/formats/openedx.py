@@ -1,16 +1,16 @@
 """Open edX tracking logs. Each part of a problem that the server graded is an answer."""
 
 import msgspec
-import pyarrow as pa
 
 from dkt.ingest import cells
-from dkt.ingest.export import Part
+from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.sources.records import Records
 from dkt.ingest.sources.sheet import Source
-from dkt.ingest.times import times
 
 NAME = "openedx"
+HEADER = ["username", "time", "correct_map", "correctness", "user_id", "course_id"]
+USUAL = {"student": "username", "item": "correct_map", "correct": "correctness", "time": "time"}
 # The log has a part's points but not its full marks, so partial credit counts as half.
 CORRECTNESS = cells.WORDS | {"partially-correct": 0.5, "incomplete": 0.0, "submitted": float("nan")}
 
@@ -25,51 +25,55 @@ class Event(msgspec.Struct, gc=False):
     event: msgspec.Raw = msgspec.Raw(b"{}")
 
 
+class Problem(msgspec.Struct, gc=False):
+    display_name: str | None = None
+
+
 class Context(msgspec.Struct, gc=False):
     user_id: str | int | None = None
+    course_id: str | None = None
+    module: Problem | None = None
 
 
-class Grade(msgspec.Struct, gc=False):
+class Part(msgspec.Struct, gc=False):
     correctness: str | None = None
     queuestate: dict | None = None  # set while an outside grader has yet to answer
+    question: str | None = None
 
 
 class Check(msgspec.Struct, gc=False):
-    correct_map: dict[str, Grade] = {}
+    correct_map: dict[str, Part] = {}
+    submission: dict[str, Part] = {}
 
 
-def read(source: Source, options: ReadOptions) -> Part | None:
+def read(source: Source, options: ReadOptions) -> Found | None:
     if not isinstance(source, Records) or not {"event_type", "event_source"} <= source.sample_keys:
         return None
-    by_id = options.columns.get("student") == "user_id"
     checks, contexts = msgspec.json.Decoder(Check | str), msgspec.json.Decoder(Context)
-    found = []
-    for line, event in source.read(Event):
+    rows, cut, texts, problems = [], list[int](), dict[str, str](), dict[str, str]()
+    for line, event in source.read(Event, cut):  # Open edX itself cuts an event at 50,000 characters
         # The browser logs each check as well, without its grades.
         if event.event_type != "problem_check" or event.event_source != "server":
             continue
         try:
             check = checks.decode(event.event)
             check = msgspec.json.decode(check, type=Check) if isinstance(check, str) else check
-            student = contexts.decode(event.context).user_id if by_id else event.username
-        except (msgspec.DecodeError, UnicodeError) as error:
+            is_new = not texts.keys() >= check.correct_map.keys()
+            if is_new or options.where or options.columns:  # it is long, and seldom needed
+                context = contexts.decode(event.context)
+        except msgspec.DecodeError as error:
             raise source.refusal(source.place(line), error) from None
-        for item, grade in check.correct_map.items():
-            found.append((line, student, item, None if grade.queuestate else grade.correctness, event.time))
-
-    names = {
-        "student": "user_id" if by_id else "username",
-        "item": "correct_map",
-        "correct": "correctness",
-        "time": "time",
-    }
-    students, items, results, moments = source.columns(list(names.values()), found)
-    notes: list[str] = []
-    rows = {
-        "student": cells.ids(students),
-        "item": cells.ids(items),
-        "correct": cells.correct(cells.scores(results, words=CORRECTNESS), options),
-        "time": times(moments, options, notes),
-    }
+        for item, part in check.correct_map.items():
+            result = None if part.queuestate else part.correctness
+            rows.append((line, event.username, event.time, item, result, context.user_id, context.course_id))
+            if is_new:
+                texts[item] = check.submission.get(item, part).question or item
+                problems |= (
+                    {item: context.module.display_name} if context.module and context.module.display_name else {}
+                )
+    sheet = source.tabled(HEADER, rows)
+    columns = sheet.read(sheet.choose(options, **USUAL), options)
     # Times are to the microsecond, so an equal one is the same line shipped twice.
-    return Part(pa.table(rows), NAME, names, notes=notes, has_copies=True)
+    found = Found(sheet, columns, *cells.scores(columns["correct"], CORRECTNESS), has_copies=True)
+    found.dropped, found.labels = {"cut short": len(cut)}, {"item_texts": texts, "item_quizzes": problems}
+    return found

@@ -11,17 +11,17 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import Column
-from dkt.ingest.export import Part
+from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.sources.delimited import Delimited
-from dkt.ingest.sources.sheet import Source
+from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "three-line"
 START = re.compile(r'[\s"]*\d+(\.0)?[,;" \t]*[\r\n][\s"]*+[\d_.,;" \t]+[\r\n][\s"]*[01][\d.,;" \t]*([\r\n]|$)')
 SEPARATOR = re.compile(r"\s*[,;\t]\s*| +")
 
 
-def read(source: Source, options: ReadOptions) -> Part | None:
+def read(source: Source, options: ReadOptions) -> Found | None:
     if not isinstance(source, Delimited) or not (options.format == NAME or START.match(source.top)):
         return None
     with source.open() as text:
@@ -36,20 +36,19 @@ def read(source: Source, options: ReadOptions) -> Part | None:
                 )
 
     counts = np.array([line.count(",") + 1 for _, line in lines[1::3]], int)
-    student = np.repeat(np.arange(len(counts)), counts)
+    student, rows = np.repeat(np.arange(len(counts)), counts), np.arange(counts.sum(), dtype=np.int32)
 
     def column(name: str, start: int) -> Column:
         values = pc.split_pattern(pa.array([line for _, line in lines[start::3]], pa.string()), ",").flatten()
-        return Column(name, values, lambda row: f"{source.name}, line {lines[3 * student[row] + start][0]}")
+        return Column(name, values, lambda row: f"{source.name}, line {lines[3 * student[row] + start][0]}", rows)
 
     # Students have no ids. The content names them, so that the first of train.csv is not the first of test.csv.
     digest = hashlib.blake2b("\n".join(line for _, line in lines).encode(), digest_size=4).hexdigest()
-    rows = {
-        "student": cells.encode(student, (f"{digest}-{number:06d}" for number in range(1, len(counts) + 1))),
-        "skills": cells.skills(column("skills", 1)),
-        "correct": cells.correct(cells.scores(column("results", 2)), options),
-    }
-    return Part(pa.table(rows), NAME, {"skill": "second line", "correct": "third line"})
+    names = pa.array([f"{digest}-{number:06d}" for number in range(1, len(counts) + 1)], pa.string()).take(student)
+    columns = {"skill": column("skills", 1), "correct": column("results", 2)}
+    columns["student"] = Column("place in the file", names, columns["skill"].place, rows)
+    sheet = Sheet(source.name, [], lambda _: [], columns["skill"].place, list)
+    return Found(sheet, columns, *cells.scores(columns["correct"]), anonymous=True)
 
 
 def _with_commas(line: str) -> str:

@@ -1,18 +1,19 @@
 """xAPI statements. Those that say a question was answered, or its answer evaluated, are the answers."""
 
 from collections import Counter
+from functools import lru_cache
 
 import msgspec
-import pyarrow as pa
 
 from dkt.ingest import cells
-from dkt.ingest.export import Part
+from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.sources.records import Records
 from dkt.ingest.sources.sheet import Source
-from dkt.ingest.times import times
 
 NAME = "xapi"
+FIELDS = {"student": "actor", "name": "name", "group": "team", "item": "object", "correct": "result"}
+FIELDS |= {"time": "timestamp", "order": "id"}
 
 
 class Shape(msgspec.Struct, gc=False, frozen=True, rename="camel"):
@@ -25,6 +26,7 @@ class Account(Shape, frozen=True):
 
 
 class Actor(Shape, frozen=True):
+    name: str | None = None
     account: Account | None = None
     mbox: str | None = None
     mbox_sha1sum: str | None = msgspec.field(default=None, name="mbox_sha1sum")
@@ -33,6 +35,7 @@ class Actor(Shape, frozen=True):
 
 class Definition(Shape, frozen=True):
     interaction_type: str | None = None
+    name: dict[str, str | None] | str | None = None  # by language
 
 
 class Thing(Shape, frozen=True):
@@ -55,6 +58,7 @@ class Result(Shape, frozen=True):
 
 class Context(Shape, frozen=True):
     statement: Thing | None = None
+    team: Actor | None = None
 
 
 class Statement(Shape, frozen=True):
@@ -68,68 +72,77 @@ class Statement(Shape, frozen=True):
     stored: str | None = None
 
 
-def read(source: Source, options: ReadOptions) -> Part | None:
+class Stored(Shape, frozen=True):
+    """As Learning Locker exports a statement."""
+
+    statement: Statement
+    voided: bool = False
+
+
+def read(source: Source, options: ReadOptions) -> Found | None:
     if not isinstance(source, Records):
         return None
+    if "statement" in source.sample_keys and source.sample_keys & {"_id", "hash", "stored"}:
+        stored = list(source.read(Stored))
+        statements = iter([(number, one.statement) for number, one in stored])
+        voided = [one.statement.id or "" for _, one in stored if one.voided]
     # A record store answers with an empty list when it has nothing new.
-    if source.listed != [] and not {"actor", "verb", "object"} <= source.sample_keys:
+    elif source.listed == [] or {"actor", "verb", "object"} <= source.sample_keys:
+        statements, voided = source.read(Statement), []
+    else:
         return None
-    found, voided, dropped = [], [], Counter[str]()
+    rows, dropped, titles = [], Counter[str](), {}
     parts_of: dict[str, str] = {}  # by a statement's id, an item whose statement refers to it
-    sites: dict[str | int, set[str]] = {}
-    for number, statement in source.read(Statement):
-        verb, item = statement.verb.id.rstrip("/").rpartition("/")[2], statement.object
+    for number, statement in statements:
+        verb, item, context = statement.verb.id.rstrip("/").rpartition("/")[2], statement.object, statement.context
         if verb == "voided":
-            voided.append(item.id.lower())
-        if verb not in ("answered", "evaluated"):
+            voided.append(item.id)
+        if verb not in ("answered", "responded", "evaluated"):
             dropped["not an answer"] += 1
         elif item.object_type == "GroupActivity" or (
             item.definition and item.definition.interaction_type == "compound"
         ):
             dropped["total of other answers"] += 1
         else:
-            if statement.context and statement.context.statement:
-                parts_of[statement.context.statement.id.lower()] = item.id
-            if account := statement.actor.account:
-                sites.setdefault(account.name, set()).add(account.home_page.rstrip("/").partition("//")[2])
-            event, time = (statement.id or "").lower(), statement.timestamp or statement.stored
-            found.append((number, statement.actor, item.id, _score(statement.result), time, event))
+            if context and context.statement:
+                parts_of[context.statement.id.lower()] = item.id
+            if item.definition and (title := item.definition.name):
+                titles[item.id] = title if isinstance(title, str) else next(iter(title.values())) or item.id
+            who = (_student(statement.actor), statement.actor.name, context and context.team and context.team.name)
+            score, time = _score(statement.result, options), statement.timestamp or statement.stored
+            rows.append((number, *who, item.id, score, time, (statement.id or "").lower()))
 
     # A problem's own statement would count its parts twice. Their ids extend its id.
-    answers = [
-        (number, _student(actor, sites), item, score, time, event)
-        for number, actor, item, score, time, event in found
-        if not (event in parts_of and parts_of[event] != item and parts_of[event].startswith(f"{item}_"))
-    ]
-    dropped["total of other answers"] += len(found) - len(answers)
-    names = {"student": "actor", "item": "object", "correct": "result", "time": "timestamp", "order": "id"}
-    students, items, results, moments, events = source.columns(list(names.values()), answers)
-    notes: list[str] = []
-    rows = {
-        "student": cells.ids(students),
-        "item": cells.ids(items),
-        "correct": cells.correct(cells.scores(results), options),
-        "time": times(moments, options, notes),
-        "event": cells.without_missing(events.values).dictionary_encode(),
-    }
-    return Part(pa.table(rows), NAME, names, dict(dropped), notes, steps_by_time=True, voided=voided)
+    answers = [row for row in rows if not parts_of.get(row[-1], "").startswith(f"{row[4]}_")] if parts_of else rows
+    dropped["total of other answers"] += len(rows) - len(answers)
+    sheet = source.tabled(list(FIELDS.values()), answers)
+    columns = sheet.read({role: at for at, role in enumerate(FIELDS)}, options)
+    found = Found(sheet, columns, *cells.scores(columns["correct"]), dropped=dict(dropped), steps_by_time=True)
+    found.voided, found.labels = [event.lower() for event in voided], {"item_texts": titles}
+    if "statements" in source.wrapper:
+        found.last_page = not msgspec.json.decode(source.wrapper.get("more", b"null"))
+    return found
 
 
-def _student(actor: Actor, sites: dict[str | int, set[str]]) -> str:
-    if account := actor.account:
-        # The bare name matches the same student in other exports, but two sites each have their user 1.
-        return f"{account.home_page}/{account.name}" if len(sites[account.name]) > 1 else str(account.name)
+def _student(actor: Actor) -> str:
+    if actor.account:
+        return _site(actor.account.home_page) + str(actor.account.name)
     return (actor.mbox or "").removeprefix("mailto:") or actor.mbox_sha1sum or actor.openid or ""
 
 
-def _score(result: Result | None) -> bool | str | float | None:
-    if not result:
-        return None
-    if result.success is not None or not (score := result.score):
-        return result.success
+@lru_cache(maxsize=256)
+def _site(home_page: str) -> str:
+    """Two sites each have their user 1."""
+    return home_page and home_page.lower().split("//")[-1].rstrip("/") + "/"
+
+
+def _score(result: Result | None, options: ReadOptions) -> bool | str | float | None:
+    """The system's own verdict, unless there is a pass mark to hold the score against."""
+    if not result or not (score := result.score) or (result.success is not None and not options.pass_mark):
+        return result.success if result else None
     if score.scaled is not None:
         return max(score.scaled, 0.0)  # it runs from -1
     low = score.min or 0.0
     if score.raw is not None and score.max is not None and score.max > low:
-        return (score.raw - low) / (score.max - low)
-    return None
+        return max(score.raw - low, 0.0) / (score.max - low)
+    return result.success

@@ -1,1 +1,39 @@
-"""The kinds of file, whatever wrote them: delimited text, JSON, workbooks and typed tables."""
+"""The kinds of file, whatever wrote them. A file's kind is told from its first bytes, never from its name."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from dkt.errors import BadInput
+from dkt.ingest.files import File, Unpacker
+from dkt.ingest.options import ReadOptions
+from dkt.ingest.sources import typed
+from dkt.ingest.sources.delimited import Delimited
+from dkt.ingest.sources.records import Records, is_json
+from dkt.ingest.sources.sheet import Source
+from dkt.ingest.sources.text import as_utf8
+from dkt.ingest.sources.workbook import worksheets
+
+
+def open_files(path: Path, options: ReadOptions) -> Iterator[list[Source]]:
+    """For each plain file at `path` or in it, its one source, or a workbook's several. Read each before the next."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    with tempfile.TemporaryDirectory(prefix="dkt-") as scratch:
+        for file in Unpacker(File(path, path.name), Path(scratch)):
+            yield _sources(file, options, Path(scratch))
+
+
+def _sources(file: File, options: ReadOptions, scratch: Path) -> list[Source]:
+    if file.start().startswith(b"PAR1"):
+        return [typed.parquet(file)]
+    if file.start().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return list(worksheets(file))
+    file, findings = as_utf8(file, options, scratch)
+    if (top := file.start()).count(b"\0") > len(top) / 10:
+        raise BadInput(
+            f"{file.name} is not text, a workbook, Parquet, gzip or zip. If it is text, name its --encoding."
+        )
+    return [Records(file, findings) if is_json(top) else Delimited(file, findings)]

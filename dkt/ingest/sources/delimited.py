@@ -1,149 +1,164 @@
-"""Text in rows and columns, separated by commas, semicolons, tabs or bars."""
+"""Text in rows and columns, separated by commas, semicolons, tabs or bars.
+
+Arrow parses it, and every row that it meets is either returned, blank, or an error. Python's reader gives no answers:
+it shows the rows at the top, and says on which line a row starts.
+"""
 
 import csv
 import io
-from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.files import File
+from dkt.ingest.findings import Findings
 from dkt.ingest.sources.sheet import Sheet, Source
-from dkt.ingest.sources.text import Survey, survey, wrong_encoding
+from dkt.ingest.sources.text import blocks
 
 DELIMITERS = ",;\t|"
+END = "\x1a"  # DOS ends a file with it
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
 
 
 class Delimited(Source):
-    def __init__(self, file: File, notes: list[str]) -> None:
-        self.file, self.name, self.notes = file, file.name, notes
-        self.survey = survey(file)
+    def __init__(self, file: File, findings: Findings) -> None:
+        self.file, self.name, self.findings = file, file.name, findings
+        self.lines, self.has_quotes, block = 0, False, b""
+        for block in blocks(file):
+            if len(block) - max(block.rfind(b"\n", 0, -1), block.rfind(b"\r", 0, -1)) > limits.LINE_BYTES:
+                raise limits.line_too_long(file.name)
+            self.lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            self.has_quotes |= b'"' in block
+        self.last_line = block.rstrip().rpartition(b"\n")[2]
         with self.open() as text:
             self.top = text.read(limits.LINE_BYTES)
         if not self.top.strip():
             raise BadInput(f"{self.name} is empty.")
-        if not self.survey.ends_with_line_break:
-            notes.append("A file does not end with a line break. If it was cut short, its last answer may be wrong.")
+        if not block.endswith((b"\n", b"\r")):
+            self.lines += 1
+            findings.inform(
+                "cut", "A file does not end with a line break. If it was cut, its last answer may be wrong."
+            )
 
     def open(self) -> IO[str]:
-        return self.file.path.open(encoding="utf-8-sig", errors="replace", newline="")
+        return self.file.path.open(encoding="utf-8-sig", newline="")
 
-    def sheets(self) -> list[Sheet]:
-        return self._sheets
+    @cached_property
+    def sheets(self) -> list[Sheet]:  # type: ignore[override]
+        return [table.sheet() for table in self._tables]
 
     def unquoted(self, sheet: Sheet) -> Sheet:
         """The same table, for a program that writes tabs and never quotes: its cells may begin with a quote mark."""
-        table = self._tables[self._sheets.index(sheet)]
-        if table.delimiter != "\t" or f'"{sheet.header[-1]}"' in self.top:
-            return sheet
-        return Table(self.file, self.survey, "\t", table.header, table.header_line, table.first_row, False).sheet()
-
-    @cached_property
-    def _sheets(self) -> list[Sheet]:
-        return [table.sheet() for table in self._tables]
+        table = self._tables[self.sheets.index(sheet)]
+        quotes = table.delimiter != "\t" or f'"{sheet.header[-1]}"' in self.top
+        return sheet if quotes else replace(table, quoted=False).sheet()
 
     @cached_property
     def _tables(self) -> list["Table"]:
         tables = []
         for delimiter in filter(self.top.__contains__, DELIMITERS):
             reader = csv.reader(io.StringIO(self.top, newline=""), delimiter=delimiter)
-            rows = [(row, reader.line_num) for row in islice(filter(None, reader), limits.HEADER_ROWS + 1)]
-            for (row, line), (below, _) in zip(rows, [*rows[1:], ([], 0)], strict=False):
+            top = [(row, reader.line_num) for row in islice(filter(None, reader), 2 * limits.HEADER_ROWS)]
+            for at, (row, line) in enumerate(top[: limits.HEADER_ROWS]):
                 if len(row) > 1:
-                    tables.append(Table(self.file, self.survey, delimiter, row, line, below))
+                    tables.append(Table(self, delimiter, row, line, [below for below, _ in top[at + 1 :]]))
         return sorted(tables, key=lambda table: (table.header_line, -len(table.header)))
 
 
 @dataclass(frozen=True)
 class Table:
-    """Arrow reads it, which is quick. Only to say where a fault lies is it read again, by Python."""
-
-    file: File
-    survey: Survey
+    source: Delimited
     delimiter: str
     header: list[str]
-    header_line: int
-    first_row: list[str]
+    header_line: int  # its last
+    top: list[list[str]]
     quoted: bool = True
 
     def sheet(self) -> Sheet:
-        return Sheet(self.file.name, self.header, self.load, self.place, self.first_row)
-
-    def load(self, indexes: list[int]) -> list[pa.ChunkedArray]:
-        if not self.first_row:
-            return [pa.chunked_array([], pa.string()) for _ in indexes]
-        with suppress(pa.ArrowInvalid):
-            columns = self._parse(indexes, skip_blanks=False)
-            if self._may_have_stray_quote(len(columns[0])):
-                deque(self._rows(), maxlen=0)
-            return columns
-        damaged = [line for line, row in self._rows() if row and any("\ufffd" in row[index] for index in indexes)]
-        try:
-            return self._parse(indexes, skip_blanks=True)
-        except pa.ArrowInvalid:
-            place = f"{self.file.name}, line {damaged[0]}" if damaged else self.file.name
-            raise wrong_encoding(place) if damaged else limits.line_too_long(place) from None
-
-    def _may_have_stray_quote(self, rows: int) -> bool:
-        """Arrow lets a quote that is never closed swallow the lines up to the next one, or to the end."""
-        if not self.quoted or not self.survey.quotes:
-            return False
-        # Strays can come in pairs too. Looking for those is only worth its time in a file that a person could edit.
-        spans_lines = self.survey.line_breaks > self.header_line + rows
-        return self.survey.quotes % 2 == 1 or (spans_lines and self.file.path.stat().st_size < 20 * limits.MB)
+        return Sheet(self.source.name, self.header, self.load, self.place, lambda: self.top)
 
     def place(self, row: int) -> str:
-        line, _ = next(islice(self._rows(), row, None))
-        return f"{self.file.name}, line {line}"
+        return f"{self.source.name}, line {next(islice(self._lines(), row, None))}"
 
-    def _parse(self, indexes: list[int], skip_blanks: bool) -> list[pa.ChunkedArray]:
+    def load(self, indexes: list[int]) -> list[pa.ChunkedArray]:
+        if not self.top:
+            return [pa.chunked_array([], pa.string()) for _ in indexes]
         names = [str(index) for index in range(len(self.header))]
-        wanted = [names[index] for index in indexes]
-        with pa.OSFile(str(self.file.path)) as file:
-            return arrow_csv.read_csv(
-                file,
-                arrow_csv.ReadOptions(column_names=names, skip_rows=self.header_line, block_size=2 * limits.LINE_BYTES),
-                arrow_csv.ParseOptions(
-                    delimiter=self.delimiter,
-                    quote_char='"' if self.quoted else False,
-                    newlines_in_values=self.survey.quotes > 0,
-                    invalid_row_handler=(lambda row: "skip") if skip_blanks else None,
-                ),
-                arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
-            ).columns
+        wanted, quoted = [names[index] for index in indexes], self.quoted and self.source.has_quotes
+        try:
+            with pa.OSFile(str(self.source.file.path)) as file:
+                table = arrow_csv.read_csv(
+                    file,
+                    arrow_csv.ReadOptions(column_names=names, skip_rows=self.header_line, block_size=8 * limits.MB),
+                    arrow_csv.ParseOptions(
+                        delimiter=self.delimiter,
+                        quote_char=quoted and '"',
+                        newlines_in_values=quoted,
+                        invalid_row_handler=lambda row: "skip" if self._is_blank(row.text) else "error",
+                    ),
+                    arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
+                )
+        except pa.ArrowInvalid:
+            sum(self._lines())  # names the line
+            raise limits.line_too_long(self.source.name) from None
+        spans_lines = self.source.lines != self.header_line + len(table) or self.source.last_line.count(b'"') % 2
+        if quoted and spans_lines and self._has_row_in_quotes():
+            sum(self._lines())
+        return table.columns
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows that Arrow gives, each with the line that it starts on. Refuses those that it should not give."""
-        with self.file.path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
-            # The blank line at the end makes a quote that is open there span lines, like any other stray one.
-            lines = chain(islice(text, self.header_line, None), ["\n"])
-            quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-            reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, strict=True)  # type: ignore[arg-type]
+    def _is_blank(self, text: str) -> bool:
+        return not text.strip(f' \t"\xa0{END}{self.delimiter}')
+
+    def _has_row_in_quotes(self) -> bool:
+        """A quick look for a line that begins inside quotes and has as many separators as a row, or for an open end."""
+        inside, separators, separator = False, len(self.header) - 1, self.delimiter.encode()
+        for block in blocks(self.source.file):
+            characters = np.frombuffer(block, np.uint8)
+            starts = np.r_[0, np.flatnonzero(characters[:-1] == ord("\n" if self.source.lines > 1 else "\r")) + 1]
+            odd = np.logical_xor.accumulate(np.logical_xor.reduceat(characters == ord('"'), starts)) ^ inside
+            ends = np.r_[starts[1:], len(block)]
+            suspect = np.r_[inside, odd[:-1]] & (ends - starts > separators)
+            if any(block.count(separator, *span) >= separators for span in np.c_[starts, ends][suspect].tolist()):
+                return True
+            inside = odd[-1]
+        return bool(inside)
+
+    def _lines(self) -> Iterator[int]:
+        """The line on which each of Arrow's rows starts. Refuses a row that it cannot have read right."""
+        with self.source.open() as text:
+            lines = chain(islice(text, self.header_line, None), [END])
+            reader = csv.reader(lines, delimiter=self.delimiter, quotechar='"' if self.quoted else None)
             while True:
                 line = self.header_line + reader.line_num + 1
-                place = f"{self.file.name}, line {line}"
                 try:
                     row = next(reader)
-                except StopIteration:
-                    return
                 except csv.Error:
-                    if self.header_line + reader.line_num > line:
-                        raise BadInput(f"{place}: a quote is not closed in its cell. Is the file cut short?") from None
-                    yield line, []  # words after a closing quote, which swallow nothing
-                    continue
-                if len(row) == len(self.header):
-                    yield line, row
-                elif "".join(row).strip(" \t\x1a\xa0"):
+                    row = [END, END]
+                if row == [END]:
+                    return
+                spans_lines = self.header_line + reader.line_num > line
+                if spans_lines and (row[-1].endswith(END) or any(map(self._holds_rows, row, range(len(row))))):
                     raise BadInput(
-                        f"{place}: {len(row)} cells, but the header has {len(self.header)}. "
+                        f"{self.source.name}, line {line}: a quote is not closed in its cell. Is it cut short?"
+                    )
+                if len(row) == len(self.header):
+                    yield line
+                elif not self._is_blank("".join(row)):
+                    raise BadInput(
+                        f"{self.source.name}, line {line}: {len(row)} cells, but the header has {len(self.header)}. "
                         "Is the file cut short, or is a separator inside a cell not in quotes?"
                     )
+
+    def _holds_rows(self, cell: str, column: int) -> bool:
+        """Whether a cell runs from a stray quote to another: the rest of a row, whole rows, and the start of one."""
+        counts = [line.count(self.delimiter) for line in cell.splitlines() if line]
+        separators = len(self.header) - 1
+        return len(counts) > 1 and counts[0] == separators - column and sum(counts) == separators * (len(counts) - 1)

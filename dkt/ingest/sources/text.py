@@ -1,69 +1,52 @@
-"""A text file as UTF-8, and what a quick look through its bytes shows."""
+"""A text file as UTF-8."""
 
+import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
 
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.files import File
+from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
 
-NOT_ASCII = bytes(range(128, 256))
+NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
-def blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while block := file.read(limits.MB):
-            yield block
+def blocks(file: File) -> Iterator[bytes]:
+    """The bytes, cut at the ends of lines where there are any, and never within a letter."""
+    with file.path.open("rb") as stream:
+        while block := stream.read(limits.MB):
+            block += stream.readline(limits.LINE_BYTES)
+            yield block + stream.read(len(re.split(rb"[^\x80-\xbf]", stream.peek(3)[:3])[0]))
 
 
-def as_utf8(file: File, options: ReadOptions, scratch: Path) -> tuple[File, list[str]]:
-    """The file itself or a copy in UTF-8, and notes for the user."""
-    try:
-        encoding = options.encoding or _encoding(file.path)
-        if encoding.startswith("utf-8"):
-            return file, []
-        copy = File(scratch / "utf-8", file.name)
-        with file.path.open(encoding=encoding, newline="") as text, copy.path.open("w", -1, "utf-8", newline="") as out:
-            shutil.copyfileobj(text, out, limits.MB)
-    except UnicodeError:
-        raise wrong_encoding(file.name) from None
-    certain = options.encoding or encoding == "utf-16"
-    return copy, [] if certain else ["Text that is not UTF-8 was read as Western European; --encoding changes that."]
+def as_utf8(file: File, options: ReadOptions, scratch: Path) -> tuple[File, Findings]:
+    """The file itself or a copy."""
+    encoding = options.encoding or ("utf-16" if file.start()[:2] in (b"\xff\xfe", b"\xfe\xff") else None)
+    if not encoding and all(
+        block.isascii() or block.decode(errors="ignore").encode() == block for block in blocks(file)
+    ):
+        return file, Findings()
+    copy, findings = File(scratch / "utf-8", file.name), Findings()
+    with copy.path.open("w", encoding="utf-8", newline="") as out:
+        if encoding := encoding or options.kept.get("encoding"):
+            try:
+                with file.path.open(encoding=encoding, newline="") as text:
+                    shutil.copyfileobj(text, out, limits.MB)
+            except UnicodeError:
+                raise BadInput(f"{file.name} is not all {encoding}. Name its --encoding, such as cp1252.") from None
+        else:
+            # Letter by letter, so that one pasted from Windows into a UTF-8 file does not garble the others.
+            out.writelines(NOT_ASCII.sub(lambda run: _decoded(run[0]), block).decode() for block in blocks(file))
+            findings.inform("encoding", "Text that is not UTF-8 was read as Western European; --encoding changes that.")
+    return copy, findings
 
 
-def _encoding(path: Path) -> str:
+@lru_cache(maxsize=4096)
+def _decoded(letters: bytes) -> bytes:
     import ftfy
 
-    # ASCII reads alike in each encoding, so the sample is the first block that is not, less any half character.
-    sample = next((block for block in blocks(path) if not block.isascii()), b"")
-    return ftfy.guess_bytes(sample.rstrip(NOT_ASCII) if len(sample) == limits.MB else sample)[1]
-
-
-def wrong_encoding(place: str) -> BadInput:
-    return BadInput(f"{place}: the text is damaged or mixes encodings. Name one with --encoding, such as cp1252.")
-
-
-@dataclass(frozen=True)
-class Survey:
-    quotes: int
-    line_breaks: int
-    ends_with_line_break: bool
-
-
-def survey(file: File) -> Survey:
-    """Also refuses an overlong line, before any parser has tried to hold it."""
-    quotes, line_breaks, line, block = 0, 0, 0, b""
-    for block in blocks(file.path):
-        characters = np.frombuffer(block, np.uint8)
-        quotes += int(np.count_nonzero(characters == ord('"')))
-        line_breaks += int(np.count_nonzero(characters == ord("\n")))
-        last_break = max(block.rfind(b"\n"), block.rfind(b"\r"))
-        line = line + len(block) if last_break < 0 else len(block) - last_break - 1
-        if line > limits.LINE_BYTES:
-            raise limits.line_too_long(file.name)
-    return Survey(quotes, line_breaks, block.endswith((b"\n", b"\r")))
+    return ftfy.guess_bytes(b" " + letters)[0][1:].encode(errors="replace")  # the space keeps ÿþ from meaning UTF-16

@@ -1,33 +1,36 @@
 """Tables whose columns have names and types: Parquet files, Arrow tables and DataFrames."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dkt.answers import check_answers_version
 from dkt.errors import BadInput
 from dkt.ingest.column import as_array
 from dkt.ingest.files import File
+from dkt.ingest.findings import Findings
+from dkt.ingest.limits import HEADER_ROWS
 from dkt.ingest.sources.sheet import Sheet, Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
+FRAME = "The table"  # in place of a file's name
+
 
 class Typed(Source):
-    def __init__(self, name: str, header: list[str], column: Callable[[int], pa.Array | pa.ChunkedArray]) -> None:
-        self.name, self.notes = name, []
-        self._sheet = Sheet(
-            name,
-            header,
-            lambda indexes: [_plain(column(index)) for index in indexes],
-            lambda row: f"{name}, row {row + 1}",
-        )
+    def __init__(
+        self, name: str, header: list[str], column: Callable[[int], Any], top: Callable[[], Iterable], metadata: Any
+    ) -> None:
+        def load(indexes: list[int]) -> list[pa.Array | pa.ChunkedArray]:
+            return [_plain(column(index)) for index in indexes]
 
-    def sheets(self) -> list[Sheet]:
-        return [self._sheet]
+        self.name, self.findings, self.written = name, Findings(), pa.table({}, metadata=metadata)
+        self.sheets = [Sheet(name, header, load, lambda row: f"{name}, row {row + 1}", top)]
+        check_answers_version(self.written.schema, name)
 
 
 def _plain(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -42,31 +45,28 @@ def _plain(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 
 def parquet(file: File) -> Typed:
-    damaged = BadInput(f"{file.name} is a damaged or unfinished Parquet file. Export it again.")
-
-    def column(index: int) -> pa.ChunkedArray:
+    def undamaged(read: Callable[[pq.ParquetFile], Any]) -> Any:
         try:
-            with pq.ParquetFile(file.path) as table:
-                values = table.read([header[index]]).column(0)
-                complete = len(values) == table.metadata.num_rows
-            values.validate(full=True)
-        except (pa.ArrowException, OSError):
-            raise damaged from None
-        if not complete:
-            raise damaged
+            with pq.ParquetFile(file.path) as opened:
+                return read(opened)
+        except (pa.ArrowException, OSError, ValueError, OverflowError):
+            raise BadInput(f"{file.name} is a damaged or unfinished Parquet file. Export it again.") from None
+
+    def column(opened: pq.ParquetFile, index: int) -> pa.ChunkedArray:
+        values = opened.read([header[index]]).column(0)
+        values.validate(full=True)
+        if len(values) != opened.metadata.num_rows:
+            raise ValueError
         return values
 
-    try:
-        header = pq.read_schema(file.path).names
-    except (pa.ArrowException, OSError, UnicodeError):
-        raise damaged from None
-    return Typed(file.name, header, column)
+    def top(opened: pq.ParquetFile) -> list[Iterable]:
+        return [row.values() for row in next(opened.iter_batches(HEADER_ROWS), pa.table({})).to_pylist()]
+
+    header, metadata = undamaged(lambda opened: (opened.schema_arrow.names, opened.schema_arrow.metadata))
+    return Typed(file.name, header, lambda at: undamaged(lambda one: column(one, at)), lambda: undamaged(top), metadata)
 
 
 def frame(table: "pd.DataFrame | pa.Table") -> Typed:
-    if isinstance(table, pa.Table):
-        return Typed("The table", table.column_names, table.column)
-
     def column(index: int) -> pa.Array | pa.ChunkedArray:
         cells = table[table.columns[index]] if table.columns.is_unique else table.iloc[:, index]
         try:
@@ -74,4 +74,11 @@ def frame(table: "pd.DataFrame | pa.Table") -> Typed:
         except (pa.ArrowException, OverflowError):  # cells of several types
             return as_array(cells.astype(object).where(cells.notna(), None).tolist())
 
-    return Typed("The table", [str(name) for name in table.columns], column)
+    def top() -> Iterable:
+        if isinstance(table, pa.Table):
+            return [row.values() for row in table[:HEADER_ROWS].to_pylist()]
+        return table.head(HEADER_ROWS).to_numpy(object, na_value=None)
+
+    if isinstance(table, pa.Table):
+        return Typed(FRAME, table.column_names, table.column, top, table.schema.metadata)
+    return Typed(FRAME, [str(name) for name in table.columns], column, top, table.attrs.get("metadata"))

@@ -1,0 +1,22 @@
+"""What reading finds that the user should know. A finding either informs, or stops and names what settles it."""
+
+from typing import NamedTuple
+
+from dkt.errors import BadInput
+from dkt.ingest.options import Doubt, ReadOptions
+
+
+class Finding(NamedTuple):
+    kind: str
+    message: str  # it goes to logs, so it quotes no cell
+
+
+class Findings(list[Finding]):
+    def inform(self, kind: str, message: str) -> None:
+        self.append(Finding(kind, message))
+
+    def stop(self, kind: Doubt, options: ReadOptions, message: str, remedy: str) -> None:
+        """For what is unlikely but possible. Once the user has accepted it, it only informs."""
+        if kind not in options.accept:
+            raise BadInput(f"{message} {remedy} If it is right as it is, pass --accept {kind}.")
+        self.inform(kind, message)

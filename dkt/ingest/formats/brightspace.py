@@ -1,0 +1,18 @@
+"""Brightspace's Attempt Details: a row for each option of each question, and each repeats the question's score."""
+
+from dkt.ingest.export import Found
+from dkt.ingest.options import ReadOptions
+from dkt.ingest.quiz import Question, Quiz, id_column
+from dkt.ingest.sources.sheet import Source
+
+NAME = "brightspace"
+
+
+def read(source: Source, options: ReadOptions) -> Found | None:
+    sheet = source.sheet(lambda sheet: {"qtext", "answermatch", "score", "outof"} <= set(sheet.keys))
+    if not sheet:
+        return None
+    text, marks, possible = map(sheet.keys.index, ("qtext", "score", "outof"))
+    question = Question(text, marks, more={"possible": possible})
+    usual = {"student": id_column(sheet, "username", "org defined id"), "time": "attempt end", "attempt": "attempt"}
+    return Quiz(sheet, [question], options, **usual, group=None).found(has_copies=True)

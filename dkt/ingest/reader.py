@@ -1,0 +1,74 @@
+"""Reading one file or frame: open it, find its format, infer a `Reading`, and apply that."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from dkt.answers import LABELS, conventions, labels
+from dkt.errors import BadInput
+from dkt.ingest.apply import apply
+from dkt.ingest.export import Export, Found, Part
+from dkt.ingest.formats import FORMATS, table
+from dkt.ingest.options import ReadOptions
+from dkt.ingest.reading import infer
+from dkt.ingest.sources import open_files, typed
+from dkt.ingest.sources.sheet import Source
+from dkt.ingest.times import Times
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read(path: Path, options: ReadOptions) -> Export:
+    """Read a file, plain or packed. What it holds depends on its content and the options alone."""
+    parts = [part for sources in open_files(path, options) if sources for part in _read_file(sources, options)]
+    if not parts:
+        raise BadInput(f"{path.name} is empty.")
+    return Export(path.name, parts)
+
+
+def read_frame(frame: "pd.DataFrame | pa.Table", options: ReadOptions) -> Export:
+    source = typed.frame(frame)
+    return Export(source.name, _read_file([source], options))
+
+
+def _read_file(sources: list[Source], options: ReadOptions) -> list[Part]:
+    """A workbook may have sheets of notes and charts beside those with answers."""
+    if options.format and options.format not in FORMATS:
+        raise BadInput(f"{options.format} is not a format. The formats are {', '.join(FORMATS)}.")
+    parts = [part for source in sources if (part := _read_source(source, options))]
+    if not parts and options.format not in (None, table.NAME):
+        raise BadInput(f"{sources[0].name} is not in the format {options.format}. Leave out --format to recognise it.")
+    if not parts:
+        raise table.why_not(sources, options)
+    if skipped := len(sources) - len(parts):
+        parts[0].findings.inform("sheets", f"{skipped} of a workbook's {len(sources)} sheets had no table of answers.")
+    return parts
+
+
+def _read_source(source: Source, options: ReadOptions) -> Part | None:
+    # The format that a model's exports were forced into is tried first.
+    likeliest = sorted(FORMATS, key=lambda name: name != options.kept.get("format"))
+    for name in [options.format] if options.format else likeliest:
+        if found := FORMATS[name].read(source, options):
+            return _part(name, found, source, options)
+    return None
+
+
+def _part(format: str, found: Found, source: Source, options: ReadOptions) -> Part:
+    times = Times(found.columns["time"]) if "time" in found.columns else None
+    reading = infer(format, found, times, options)
+    part = apply(reading, found, times)
+    part.findings += source.findings
+    part.dropped["left out by --where"] = found.sheet.left_out * found.per_row
+    if reading.from_start:
+        part.findings.inform("times", "The times are no dates, so they only order and space each student's answers.")
+    if reading.time_unit == "spreadsheet":
+        part.findings.inform(
+            "times", f"The numbers under {reading.columns['time']} were read as a spreadsheet's dates."
+        )
+    if (written := source.written) is not None:
+        part.inherited = conventions(written)
+        part.labels = {kind: labels(written, kind) | part.labels.get(kind, {}) for kind in LABELS}
+    return part
