@@ -23,27 +23,27 @@ from dkt.simulate import simulate
 from flows.services.process import HOST, free_port
 
 CRON = "* * * * * */20"  # Prefect reads a sixth field as seconds
-CTRL_C, TERMINATE, KILL, POWER_CUT = "Ctrl-C", "SIGTERM", "SIGKILL", "power cut"
+CTRL_C, TERMINATE, KILL, KILL_ALL = "Ctrl-C", "SIGTERM", "SIGKILL", "SIGKILL to all"
 # How it is stopped, after what, and how many seconds later.
 MOMENTS = [
     (CTRL_C, "launch", 1),
-    (POWER_CUT, "launch", 4),
+    (KILL_ALL, "launch", 4),
     (KILL, "server", 0),
     (CTRL_C, "server", 2),
     (CTRL_C, "banner", 0),
     (CTRL_C, "Pending", 0),
-    (POWER_CUT, "Pending", 0),
+    (KILL_ALL, "Pending", 0),
     (CTRL_C, "Submitting", 0),
     (KILL, "Submitting", 0.5),
     (TERMINATE, "Submitting", 1.5),
     (CTRL_C, "Submitting", 3),
     (CTRL_C, "Running", 0),
-    (POWER_CUT, "Running", 0),
+    (KILL_ALL, "Running", 0),
     (KILL, "read", 0),
     (CTRL_C, "split", 0),
-    (POWER_CUT, "train", 0),
+    (KILL_ALL, "train", 0),
     (TERMINATE, "report", 0),
-    (POWER_CUT, "report", 1),
+    (KILL_ALL, "report", 1),
     (CTRL_C, "memory", 0),
     (KILL, "Completed", 0),
 ]
@@ -88,7 +88,7 @@ class Up:
     def stop(self, how: str) -> None:
         family = [self.process, *self.process.children(recursive=True)]
         number = {CTRL_C: signal.SIGINT, TERMINATE: signal.SIGTERM}.get(how, signal.SIGKILL)
-        for process in family if how == POWER_CUT else [self.process]:
+        for process in family if how == KILL_ALL else [self.process]:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(number)
         wait_until(lambda: not any(map(is_alive, family)), 15)
