@@ -100,9 +100,9 @@ class Quiz:
         codes, names, texts, seen = [], list[str](), dict[str, str](), Counter[str]()
         for question in self.questions:
             if isinstance(question.item, int):
-                code, ids = self.cells[question.item].parse(cells.an_id)
+                code, ids = self.cells[question.item].parse(_an_item)
             else:
-                seen[name := cells.an_id(question.item.strip())] += 1
+                seen[name := _an_item(question.item)] += 1
                 code, ids = np.zeros(count, np.int32), [name if seen[name] == 1 else f"{name} ({seen[name]})"]
             codes.append(code + len(names))
             names += ids
@@ -130,6 +130,10 @@ class Quiz:
         if len(students.unique()) < len(students):
             message = "Students have no ids, and some share a name, which may be a second attempt or a second person."
             found.findings.stop("same-names", self.options, message, "Name a column of ids with --column student=NAME.")
+
+
+def _an_item(text: str) -> str:
+    return cells.an_id(" ".join(text.split()))
 
 
 def id_column(sheet: Sheet, *names: str) -> int | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
-from dkt.ingest import days
+from dkt.ingest import cells, days
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.roles import IN_MARKS
@@ -72,7 +72,8 @@ def _scale(found: Found, options: ReadOptions, kept: list[Reading]) -> dict[str,
 def _best_marks(found: Found, items: pa.DictionaryArray, options: ReadOptions, kept: list[Reading]) -> dict[str, float]:
     names = items.dictionary.to_pylist()
     best = np.array([max((reading.full_marks.get(item, 0.0) for reading in kept), default=0.0) for item in names])
-    np.fmax.at(best, items.indices.to_numpy(), found.marks)
+    of_student = cells.ids(found.columns["student"]).is_valid().take(found.row_of)  # not a row of totals
+    np.fmax.at(best, items.indices.to_numpy(), found.marks * np.asarray(of_student))
     if found.total == len(names) and (best <= 1).all():
         return dict.fromkeys(names, 1.0)
     message = "A quiz gives no full marks for its questions, so the best marks that anyone got were taken for them."

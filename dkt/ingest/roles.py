@@ -112,6 +112,17 @@ def choose_columns(sheet: Sheet, options: ReadOptions) -> dict[str, int]:
             chosen["skill_name"] = name
     if "time" in chosen and (date := sheet.find("date")) not in (None, chosen["time"]):
         chosen["date"] = date or 0
+    could_be_names = sheet.keys[chosen["student"]] in (
+        "student",
+        "user",
+        "learner",
+        "pupil",
+        "studentname",
+        "learnername",
+    )
+    other = sheet.find("email", "email address", "student email", "username", "student number")
+    if could_be_names and other is not None and "student" not in options.columns:
+        chosen["other_id"] = other
     labels = sheet.choose(options, **PEOPLE, **ITEMS if "item" in chosen else {})
     return chosen | {role: at for role, at in labels.items() if at not in chosen.values() or role in options.columns}
 

@@ -9,9 +9,8 @@ from dkt.errors import BadInput
 from tests.ingest.helpers import FIXTURES, cleaned_text
 from tests.ingest.test_table import SAVED
 
-SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.iterdir()) if "moodle" not in path.name]
+SAMPLES = [path.read_bytes() for path in sorted(FIXTURES.rglob("*.*")) if path.stat().st_size < 5000]
 SAMPLES += [content if isinstance(content, bytes) else content.encode() for content in SAVED.values()]
-SAMPLES += [(FIXTURES / "moodle-german.csv").read_bytes().replace("März".encode(), b"March").replace(b". M", b" M")]
 NOISE = st.binary(max_size=4) | st.sampled_from(
     [b'"', b",", b"\n", b"\r", b"\t", b"~~", b"{", b"null", b"9" * 25, b"-"]
 )

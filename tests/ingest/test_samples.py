@@ -1,16 +1,13 @@
 """Each sample export gives its known result."""
 
-from pathlib import Path
-
 import pytest
 
 from dkt.answers import SCHEMA, skill_names
 from dkt.errors import BadInput
 from dkt.ingest import Export, read
 from dkt.ingest.options import ReadOptions
-from tests.ingest.helpers import FIXTURES, brief, cleaned, core
+from tests.ingest.helpers import FIXTURES, REAL, brief, cleaned, core
 
-REAL = Path(__file__).parents[3] / "shared" / "data"
 real = pytest.mark.skipif(not REAL.is_dir(), reason="the real exports may not be passed on, and are not here")
 
 ASSISTMENTS = ["a 0 p1 1+13 0", "a 1 p2 1 1", "a 2 p3 1 1", "b 0 p1 1+13 1"]
@@ -115,7 +112,8 @@ def test_real_skill_names_are_kept():
 
 
 @real
-@pytest.mark.parametrize("name", ["assist09-original", "assist09", "assist15", "statics"])
-def test_only_the_uncorrected_benchmark_looks_leaky_even_without_ids(name):
-    summary = cleaned(REAL / f"benchmarks/{name}.csv.gz", columns={"order": ""})[1]
+@pytest.mark.parametrize("name", ["assist09-original", "assist09", "assist15", "assist17", "forget-se", "statics"])
+@pytest.mark.parametrize("columns", [{}, {"order": "", "time": ""}])
+def test_only_the_uncorrected_benchmark_looks_leaky_even_without_ids(name, columns):
+    summary = cleaned(REAL / f"benchmarks/{name}.csv.gz", columns=columns)[1]
     assert summary.looks_leaky == (name == "assist09-original")

@@ -77,3 +77,27 @@ def test_date_and_time_in_two_columns(load):
 def test_what_cannot_be_told_is_refused(times, spellings, message):
     with pytest.raises(BadInput, match=message):
         times(*spellings)
+
+
+@pytest.mark.parametrize("zone", ["CST", "BST", "PST", "IST"])
+def test_a_zone_that_countries_share_must_be_named(times, zone):
+    with pytest.raises(BadInput, match="--timezone"):
+        times(f"2026-03-14 23:30 {zone}")
+    assert times(f"2026-03-14 23:30 {zone}", timezone="Asia/Manila") == [MOMENT]
+
+
+def test_a_month_that_languages_share_is_settled_by_other_rows_or_the_option(times):
+    with pytest.raises(BadInput, match="listopada.* --language pl or --language hr"):
+        times("20 listopada 2026")
+    assert times("20 listopada 2026", "3 studenoga 2026")[0].month == 10
+    assert times("20 listopada 2026", "3 grudnia 2026")[0].month == 11
+    assert times("20 listopada 2026", language="hr")[0].month == 10
+
+
+def test_counts_from_a_start_need_their_unit(times):
+    for counts in ["0", "90"], ["31000", "87000000000"], ["1500", "2000000000"]:
+        with pytest.raises(BadInput, match="--time-unit"):
+            times(*counts)
+    first, second = times("0", "90", time_unit="min")
+    assert (second - first).seconds == 90 * 60
+    assert times("0", "0") == [None, None]

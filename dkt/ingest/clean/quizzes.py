@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
 
 from dkt.ingest.clean.rows import renamed
 from dkt.ingest.export import Part
@@ -103,9 +103,10 @@ def _title(file: str) -> str | None:
     if not (match := DOWNLOAD.fullmatch(file)):
         return None
     course, *middle, last = match[1].split("-")
-    while middle and SECTION.fullmatch(TERM.sub("", middle[0])):
-        middle.pop(0)
-    return "-".join(filter(None, [TERM.sub("", course).strip(), *middle, last]))
+    # The course's name is taken to end where the parts no longer look like a term, a section or a number.
+    of_course = list(takewhile(lambda part: part.isdigit() or SECTION.fullmatch(TERM.sub("", part)), middle))
+    numbers = [part for part in of_course if not SECTION.fullmatch(TERM.sub("", part))]
+    return "-".join(filter(None, [TERM.sub("", course).strip(), *numbers, *middle[len(of_course) :], last]))
 
 
 def _same_quizzes(reports: list[Report], options: ReadOptions, findings: Findings) -> list[list[Report]]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from contextlib import suppress
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 import pyarrow as pa
@@ -17,70 +18,90 @@ from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "matrix"
 IDS = "student id|user id|id|sid|student number|id number|username|login|@|student|user|learner|pupil"
+TITLE = re.compile(r"(?s)(.*?)\s*(?:(?:\s/|out of|\()\s*(\d+)(?: ?(?:pts?|points?|marks?)\))?)?")  # Q1 /2, Q1 (2 pts)
 NO_QUESTION = re.compile(
-    r"(total|overall|final|sum\b|score|grade|mark|result|percent|average|mean\b|%|sis\b).*|.*total"
+    r"(?i)(overall|final|sum\b|score|grade|mark|result|percent|average|mean\b|sis\b).*|.*(total|%).*"
 )
-TITLE = re.compile(r"(.*?)\s*(?:(?:/|out of)\s*(\d+)|\((\d+) ?(?:pts?|points?|marks?)\))?", re.DOTALL)
-FULL_MARKS = re.compile(r"(max(imum)?|full|possible|points|marks|score|out of|\W)+")
-FOOTER = re.compile(r"(class|totals?|sum|average|avg|mean|median|percent|correct|\W)+")
+# What the first cell of a row says, if the row is no student's.
+FULL_MARKS = re.compile(r"(?i)(max(imum)?|full|possible|points|marks|score|out of|\W)+")
+FOOTER = re.compile(r"(?i)(class|totals?|sum|average|avg|mean|median|percent|correct|\W)+")
+QUESTION = re.compile(r"(?i)(q|question|item)\W*\d+")
 
 
 def read(source: Source, options: ReadOptions) -> Found | None:
-    for sheet in map(_titled, source.sheets):
+    for number, sheet in enumerate(source.sheets):
+        if _holds_marks(sheet.header):
+            if number:
+                return None  # the header is behind us, and was none of a matrix
+            sheet = _titled(sheet)
         student = sheet.choose(options, student=id_column(sheet, *IDS.split("|"))).get("student")
-        if questions := _questions(sheet, student, options):
+        if _could_be_header(sheet, options) and (questions := _questions(sheet, student, options)):
             return _found(sheet, student, questions, options)
     return None
 
 
 def _found(sheet: Sheet, student: int | None, questions: list[Question], options: ReadOptions) -> Found:
-    time = next(iter(roles.candidates(sheet, "time", options)), None)
-    quiz = Quiz(sheet, questions, options, student=student, time=time, attempt="attempt", first=0)
-    first, labelled = quiz.columns.pop("first"), questions[0].marks > 0
-    maximum = first.each(lambda text: FULL_MARKS.fullmatch(text.lower()), bool) & labelled
-    footer = first.each(lambda text: FOOTER.fullmatch(text.lower()), bool) & labelled
+    quiz = Quiz(sheet, questions, options, student=student, time=roles.dates_column(sheet), attempt="attempt", first=0)
+    first, has_labels = quiz.columns.pop("first"), questions[0].marks > 0
+    maximum = first.each(FULL_MARKS.fullmatch, bool) & has_labels
+    of_students = ~maximum & ~(first.each(FOOTER.fullmatch, bool) & has_labels)
     if maximum.any():
         stated = [quiz.cells[one.marks].filter(maximum).each(cells.a_number, float)[0] for one in questions]
         quiz.questions = [replace(one, full_marks=marks) for one, marks in zip(questions, stated, strict=True)]
-    known = quiz.columns.keys() & {"student", "name", "last_name"}
-    if not known and labelled and not "".join(sheet.samples[0]).isdigit():
-        quiz.columns["name"] = replace(first, name="1")
-    elif not known:
+
+    named = bool(quiz.columns.keys() & {"student", "name", "first_name", "last_name"})
+    anonymous = not named and (not has_labels or sheet.samples[0][:2] == ["1", "2"])  # R numbers its rows
+    if anonymous:
         quiz.columns["student"] = _anonymous(list(quiz.cells.values()))
+    elif not named:
+        quiz.columns["name"] = replace(first, name="1")
     empty = (LEFT_BLANK if options.blanks == "wrong" else np.nan, np.nan)
-    found = quiz.found(~maximum & ~footer, lambda text: cells.a_score(text) if text else empty)
-    found.anonymous = not known and "name" not in quiz.columns
+    found = quiz.found(of_students, lambda text: cells.a_score(text) if text else empty, anonymous=anonymous)
     if student is not None and not {"time", "attempt"} & quiz.columns.keys() and " " in "".join(sheet.samples[student]):
-        quiz.refuse_namesakes(found, ~maximum & ~footer)
+        quiz.refuse_namesakes(found, of_students)
     return found
 
 
+def _could_be_header(sheet: Sheet, options: ReadOptions) -> bool:
+    """Not that of a table with a row per answer, nor of one with a row per question and students across the top."""
+    results = {sheet.keys[at] for at in roles.candidates(sheet, "correct", options)}
+    per_answer = results - roles.IN_MARKS or any(roles.candidates(sheet, role, options) for role in ("item", "skill"))
+    if len(sheet.header) < 2 or per_answer or any(map(QUESTION.fullmatch, sheet.samples[0])):
+        return False
+    # A Google Form's sheet has a score like `3 / 5`, and then responses, which may be true, false or numbers.
+    return "score" not in sheet.keys or " / " not in "".join(sheet.samples[sheet.keys.index("score")])
+
+
 def _questions(sheet: Sheet, student: int | None, options: ReadOptions) -> list[Question]:
-    """The columns of marks, or none unless this can hardly be anything but a matrix."""
-    results = [sheet.keys[at] for at in roles.candidates(sheet, "correct", options)]
-    if any(roles.candidates(sheet, role, options) for role in ("item", "skill")) or set(results) - roles.IN_MARKS:
-        return []
-    others = {student, *sheet.choose(options, **roles.PEOPLE, attempt="attempt", ids=IDS).values()}
-    titles = {at: title for at, name in enumerate(sheet.header) if (title := TITLE.fullmatch(name.strip()))}
-    marks = {at: _marks(sheet.samples[at]) for at in titles if at not in others and (at or titles[at][1])}
-    marks = {
-        at: some
-        for at, some in marks.items()
-        if len(some) > len(sheet.samples[at]) / 2 or NUMBERED.fullmatch(titles[at][1])
-    }
-    numbered = [at for at in marks if NUMBERED.fullmatch(titles[at][1])]
-    chosen = numbered if len(numbered) > 1 else [at for at in marks if not NO_QUESTION.fullmatch(titles[at][1].lower())]
-    questions = [Question(titles[at][1], at, float(titles[at][2] or titles[at][3] or "nan")) for at in chosen]
-    is_header = all(titles[at][1] for at in marks) and all(_marks(sheet.samples[at][:1]) for at in chosen[:1])
-    if len(chosen) < 2 or not is_header or any(re.fullmatch(r"(?i)q(uestion)?\W*\d+", one) for one in sheet.samples[0]):
-        return []  # the last has a row for each question, and students across the top
-    scaled = options.max_score or any(FULL_MARKS.fullmatch(cell.lower()) for cell in sheet.samples[0])
-    scaled = scaled or all(one.full_marks > 0 or np.median(marks[one.marks] or 0) <= 1 for one in questions)
-    says_who = chosen[0] == 0 or others != {None}
-    return questions if len(numbered) > 1 or options.format or (scaled and says_who) else []
+    """The columns of marks. None, unless their titles or their marks leave little doubt that they are questions."""
+    people = {student, *sheet.choose(options, **roles.PEOPLE, attempt="attempt", ids=IDS).values()} - {None}
+    questions = []
+    for at, (name, samples) in enumerate(zip(sheet.header, sheet.samples, strict=True)):
+        title, full_marks = TITLE.fullmatch(name.strip()).groups("nan")  # type: ignore[union-attr]
+        of_marks = len(_marks(samples)) > len(samples) / 2 or (not samples and NUMBERED.fullmatch(title))
+        if at in people or not (of_marks or QUESTION.fullmatch(title)) or (not at and not title):
+            continue
+        questions.append(Question(title, at, float(full_marks)))
+    below = [cell for one in questions for cell in sheet.samples[one.marks][:1]]
+    numbers = [number for number in _marks([str(one.item) for one in questions]) if number >= 0]
+    if not all(one.item for one in questions) or len(_marks(below)) < len(below) / 2:
+        return []  # a title above the header
+    if numbers and (numbers != sorted(set(numbers)) or not 1 <= numbers[0] < 2 <= len(numbers)):
+        return []  # a student's row below it
+    if len(numbered := [one for one in questions if NUMBERED.fullmatch(str(one.item))]) > max(len(questions) / 2, 1):
+        return numbered
+    questions = [one for one in questions if not NO_QUESTION.fullmatch(str(one.item))]
+    scaled = options.max_score or any(map(FULL_MARKS.fullmatch, sheet.samples[0]))
+    scaled = scaled or all(
+        one.full_marks > 0 or median(_marks(sheet.samples[one.marks]) or [0]) <= 1 for one in questions
+    )
+    return (
+        questions if len(questions) > 1 and (options.format or (scaled and (people or not questions[0].marks))) else []
+    )
 
 
 def _marks(texts: list[str]) -> list[float]:
+    """Of those texts that are marks."""
     found = []
     for text in texts:
         with suppress(BadCell):
@@ -88,21 +109,25 @@ def _marks(texts: list[str]) -> list[float]:
     return found
 
 
+def _counts(row: list[str]) -> bool:
+    return len(row) > 1 and [cell.strip() for cell in row] == [str(number + 1) for number in range(len(row))]
+
+
+def _holds_marks(row: list[str]) -> bool:
+    """Whether this is a student's row. `1, 2, 3` are titles."""
+    marks = _marks([cell.strip() for cell in row[1:]])
+    return len(marks) == len(row) - 1 > 1 and not (np.isnan(marks).all() or _counts(row) or _counts(row[1:]))
+
+
 def _titled(sheet: Sheet) -> Sheet:
-    """If the first row holds marks and no titles, the same table under titles of dkt's own."""
+    """The same table, with its first row, under titles of dkt's own."""
     row = [cell.strip() for cell in sheet.header]
-    marks = _marks(row[1:])
-    counts = len(marks) > 1 and marks[-1] > 1 and marks == [marks[0] + number for number in range(len(marks))]
-    if len(marks) < max(len(row) - 1, 2) or counts or np.isnan(marks).all():
-        return sheet
-    columns = [_marks([cell, *below]) for cell, below in zip(row, sheet.samples, strict=True)]
-    low = [
-        len(column) > len(below) / 2 and max(column) <= 1 for column, below in zip(columns, sheet.samples, strict=True)
-    ]
-    has_ids, has_total = not low[0] and (any(low) or not _marks(row[:1])), all(low[1:-1]) and not low[-1]
-    header = (
-        ["student"] * has_ids + [f"Q{at + 1}" for at in range(len(row) - has_ids - has_total)] + ["total"] * has_total
-    )
+    columns = [[cell, *below] for cell, below in zip(row, sheet.samples, strict=True)]
+    up_to_one = [len(_marks(column)) > len(column) / 2 and max(_marks(column)) <= 1 for column in columns]
+    has_ids = not _marks(row[:1]) or (not up_to_one[0] and any(up_to_one))
+    has_total = all(up_to_one[1:-1]) and not up_to_one[-1]
+    titles = [f"Q{number + 1}" for number in range(len(row) - has_ids - has_total)]
+    header = ["student"] * has_ids + titles + ["total"] * has_total
 
     def load(indexes: list[int]) -> list[pa.ChunkedArray]:
         below = (pa.chunked_array([one]).cast(pa.string()).chunks for one in sheet.load(indexes))
@@ -117,4 +142,6 @@ def _titled(sheet: Sheet) -> Sheet:
 def _anonymous(marks: list[Column]) -> Column:
     """Students named after the content, so that the first of one file is not the first of another."""
     digest = hashlib.blake2b(repr(joined(",", *marks).values.to_pylist()).encode(), digest_size=4).hexdigest()
-    return Column("row", pa.array([f"{digest}-{row + 1:06d}" for row in marks[0].rows]), marks[0].place, marks[0].rows)
+    return replace(
+        marks[0], name="row", values=pa.array([f"{digest}-{row + 1:06d}" for row in marks[0].rows], pa.string())
+    )

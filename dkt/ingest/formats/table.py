@@ -30,6 +30,11 @@ def read(source: Source, options: ReadOptions) -> Found | None:
         return None
     columns = sheet.read(roles.choose_columns(sheet, options), options)
     found = Found(sheet, columns, *cells.scores(columns["correct"]), plain=True)
+    minus_ones = np.count_nonzero(found.marks == cells.BLANK)
+    if minus_ones > max(len(found.marks) / 10, 2) and not (options.blanks or options.questions or 0 in found.marks):
+        raise BadInput(f"{sheet.name} has -1 but no 0. Say what it means with --blanks wrong, or --blanks drop.")
+    if "other_id" in columns:
+        _refuse_namesakes(found)
     if "max_score" in columns:
         _scale_by_row(found, options)
     if "date" in columns:
@@ -62,6 +67,17 @@ def _cleaned(sheet: Sheet, options: ReadOptions, inherited: dict) -> Found:
     if "blank" in columns:
         found.marks[(cells.scores(columns.pop("blank"))[0] == 1) & (found.marks == 0)] = cells.BLANK
     return found
+
+
+def _refuse_namesakes(found: Found) -> None:
+    other = found.columns.pop("other_id")
+    ids = cells.labels(cells.ids(found.columns["student"]), other.holding(pc.utf8_lower(other.text())))
+    if any(len(some) > 1 for some in ids.values()):
+        name = found.columns["student"].name
+        raise BadInput(
+            f"{found.sheet.name}: one {name} has more than one {other.name}, as namesakes do. Pass --column "
+            f"'student={other.name}', or if they are one person, --column 'student={name}'."
+        )
 
 
 def _scale_by_row(found: Found, options: ReadOptions) -> None:

@@ -1,0 +1,233 @@
+"""Reports with a row per attempt, and which quiz each is of."""
+
+import pytest
+
+from dkt.answers import conventions, labels, student_groups
+from dkt.errors import BadInput
+from dkt.ingest import read, skills_template
+from dkt.ingest.clean import clean
+from dkt.ingest.options import ReadOptions
+from dkt.tables import write_table
+from tests.ingest.helpers import FIXTURES, brief, cleaned, fixture
+from tests.ingest.test_formats import WEEK_1, WEEK_2, moodle
+from tests.ingest.test_table import workbook
+
+SPRING = [("x", 20, "1.00", "-"), ("y", 21, "0.00", "1.00")]
+MATRIX = "Student,Q1,Q2,Q3\nann,1,0,1\nbob,0,0,1\ncy,1,1,\n"
+RESULTS = [1, 0, 1, 0, 0, 1, 1, 1]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def load(files, **options):
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+        return cleaned(*(tmp_path / name for name in files), **options)
+
+    return load
+
+
+def items(result):
+    return sorted(set(result[0]["item"].to_pylist()))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Student,Q1,Q2,Q3,Total\nann,1,0,1,2\nbob,0,0,1,1\ncy,1,1,,2\nAverage,0.67,0.33,1,1.67\n",
+        "Week 1,,,,\n,,,,\nName,ID,1,2,3\nAnn,11,1,0,1\nBob,12,0,0,1\nCy,13,1,1,\n",
+        "Name,Adding,Taking away,Halving,Score,Comment\nann,1,0,1,2,good\nbob,0,0,1,1,\ncy,1,1,,2,ill\n",
+        ",Item 1,Item 2,Item 3\nann,TRUE,FALSE,TRUE\nbob,FALSE,FALSE,TRUE\ncy,TRUE,TRUE,\n",
+        "Student,Q1 /2,Q2 (3 pts),Q3 /1\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
+        "Student,Q1,Q2,Q3\nPoints possible,2,3,1\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
+        "Q1,Q2,Q3\n1,0,1\n0,0,1\n1,1,\n",
+        '"","V1","V2","V3"\n"1",1,0,1\n"2",0,0,1\n"3",1,1,NA\n',
+        "ann,1,0,1\nbob,0,0,1\ncy,1,1,\n",
+        "101,1,0,1,2\n102,0,0,1,1\n103,1,1,,2\n",
+        "1,0,1\n0,0,1\n1,1,\n",
+        "1,0,1,2\n0,0,1,1\n1,1,,2\n",
+        workbook(Marks=[["Quiz"], ["Student", 1, 2, 3], ["ann", 1, 0, 1], ["bob", 0, 0, 1], ["cy", 1, 1]]),
+    ],
+    ids=range(13),
+)
+def test_a_matrix_with_or_without_ids_titles_and_totals(load, text):
+    answers, summary = load(text)
+    assert (summary.answers, summary.correct, summary.students, summary.items) == (8, 5, 3, 3)
+    assert set(answers["step"].to_pylist()) == {0}
+
+
+def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
+    text = MATRIX.replace(",1", ",5")
+    with pytest.raises(BadInput, match="line 2.* '5' is not a score from 0 to 1.* --max-score"):
+        load(text)
+    assert load(text, max_score=5)[0]["correct"].to_pylist() == RESULTS
+    assert load(MATRIX, blanks="wrong")[0]["correct"].to_pylist() == [*RESULTS, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MATRIX.replace("bob,0,0", "bob,0,maybe"), "line 3, column 3: 'maybe'"),
+        ("Student,Q1,Q2\nAnn Lee,1,0\nAnn Lee,0,0\n", "share a name"),
+        ("Question,Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
+        (",Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
+        ("Student,Q1,Q2,Q3\nann,A,C,B\nbob,A,D,B\n", "a column of marks for each question"),
+        ("Student,Essay,Midterm\nann,71,64\nbob,55,80\n", "a column of marks for each question"),
+        ("Timestamp,Email,Score,Is 7 prime?,Is 9?\n2026-03-03,a@x.org,1 / 2,True,True\n", "a column of marks"),
+        ("Who,When,Said,Got,Then\nAnn,today,4,1,5\nBob,today,4,1,5\n", "a column of marks"),
+        (MATRIX.replace("ann,1", "ann,about 1"), "line 2, column 2: 'about 1'"),
+    ],
+    ids=range(9),
+)
+def test_what_is_no_matrix_is_refused_and_no_name_gets_into_a_log(load, text, message):
+    with pytest.raises(BadInput, match=message) as refusal:
+        load(text)
+    refusal.value.hide_cell()
+    assert "Ann" not in str(refusal.value)
+
+
+def test_matrices_of_two_quizzes_differ_and_a_grown_copy_counts_once(folder):
+    other = "Student,Q1,Q2,Q3\nann,0,0,1\nbob,1,0,1\ncy,0,1,1\n"
+    assert items(folder({"a.csv": MATRIX, "b.csv": other}))[2:4] == ["a/Q3", "b/Q1"]
+    grown = "Student,Q1,Q2,Q3,Q4\nann,1,0,1,1\nbob,0,0,1,0\ncy,1,1,,0\ndi,0,0,0,1\n"
+    summary = folder({"a.csv": MATRIX, "b.csv": grown})[1]
+    assert (summary.answers, summary.items) == (15, 4)
+    assert folder({"a.csv": "1,0,1\n0,0,1\n", "b.csv": "1,0,1\n0,0,1\n1,1,0\n"})[1].students == 3
+
+
+def test_canvas_new_quizzes_takes_the_best_marks_for_full_marks_if_they_add_up(load):
+    text = fixture("wide/canvas-new-quizzes.csv")
+    weighted = text.replace("902,choice,a,1.0", "902,choice,a,3.0").replace(",0,3,", ",0,5,")
+    assert load(weighted)[1].readings[0]["full_marks"] == {"901": 1, "902": 3, "903": 1}
+    with pytest.raises(BadInput, match="fall short.* --accept best-is-full"):
+        load(weighted.replace("a,3.0", "a,1.5"))
+    assert load(text.replace("902,choice,a,1.0", "902,choice,a,0.5"))[1].correct == 2
+
+
+def test_forms_leave_out_fields_and_essays_that_wait_and_count_blanks_as_wrong(load):
+    header = "Horodateur,Score total,Nom,Nom [Score],Nom [Commentaires],Why?,Why? [Score],Why? [Commentaires]\n"
+    rows = [("ann", "So", "2.00 / 2"), ("bob", "", "-- / 2"), ("cy", "Well", "-- / 2")]
+    text = header + "".join(
+        f"2026/03/03 2:30:00 PM UTC+1,,{name},-- / 0,,{said},{score},\n" for name, said, score in rows
+    )
+    with pytest.raises(BadInput, match="--column student=NAME"):
+        load(text)
+    answers, summary = load(text, columns={"student": "Nom"})
+    assert brief(answers) == ["ann 0 Why? Why? 1", "bob 0 Why? Why? 0"]
+    assert summary.dropped == {"question with no points": 3, "no result": 1}
+
+
+def test_an_anonymous_microsoft_form_is_refused(load):
+    with pytest.raises(BadInput, match="anonymous"):
+        load(
+            fixture("wide/ms-forms.csv")
+            .replace("s0@x.org,S", "anonymous,")
+            .replace("s1@x.org,S", "anonymous,")
+            .replace("s2@x.org,S", "anonymous,")
+        )
+
+
+def test_blackboard_manual_scores_blanks_and_second_attempts(load):
+    text = fixture("logs/blackboard-long.csv").partition("s1,")[0].replace("2+2?,4,2,0,", "2+2?,4,2,0,2")
+    text += "s0,L,F,F L,Question ID 1,3+3?,<Unanswered>,2,,\ns0,L,F,F L,Question ID 2,2+2?,words,2,,\n"
+    assert brief(load(text)[0]) == ["s0 0 2+2? 2+2? 1", "s0 0 3+3? 3+3? 1", "s0 1 3+3? 3+3? 0"]
+
+
+@pytest.mark.parametrize(("blanks", "results"), [(None, [1, 0, 0, 1]), ("drop", [1, 0, 1])])
+def test_a_blank_in_a_finished_attempt(load, blanks, results):
+    assert load(moodle(*SPRING), blanks=blanks)[0]["correct"].to_pylist() == results
+    canvas = fixture("canvas-student-analysis.csv").replace(",4,0.0,", ",,0.0,")
+    assert load(canvas, blanks=blanks)[1].answers == (4 if blanks else 5)
+
+
+@pytest.mark.parametrize(
+    ("one", "two", "name"),
+    [
+        ("MATH-F26-Week 1", "MATH-S27-Week 1", "MATH-Week 1"),
+        ("BIO101-A-Quiz-2", "BIO101-B-Quiz-2", "BIO101-Quiz-2"),
+        ("CHEM-101-Fall 2026-Unit 1 - Test", "CHEM-101-Spring 2027-Unit 1 - Test", "CHEM-101-Unit 1 - Test"),
+        ("Maths 2025-Sums", "Maths 2026-Sums", "Maths-Sums"),
+        ("CS1_FA26-001-Loops", "CS1_SP27-002-Loops", "CS1-Loops"),
+        ("MATH-F26-Week 1", "MATH-F26-Week 2", None),
+        ("MATH-F26-Quiz 1", "BIO-F26-Quiz 1", None),
+        ("MATH-101-Quiz", "MATH-102-Quiz", None),
+        ("MATH-F26-Unit 1-Test", "MATH-F26-Unit 2-Test", None),
+    ],
+)
+def test_a_moodle_downloads_name_says_which_quiz_it_is_of(folder, one, two, name):
+    found = items(folder({f"{one}-grades.csv": moodle(*WEEK_2), f"{two}-grades (1).csv": moodle(*SPRING)}))
+    assert found == [f"{name}/Q1", f"{name}/Q2"] if name else len(found) == 4
+
+
+def test_names_that_only_seem_to_differ_in_the_term_are_of_two_quizzes_if_the_class_is_one(folder):
+    later = [(name, day + 14, *marks) for name, day, *marks in WEEK_2]
+    assert folder({"M-1-Test-grades.csv": moodle(*WEEK_2), "M-A-Test-grades.csv": moodle(*later)})[1].items == 4
+    assert folder({"M-01-Test-grades.csv": moodle(*WEEK_2), "M-02-Test-grades.csv": moodle(*later)})[1].items == 4
+
+
+def test_reports_that_may_be_of_two_groups_are_not_silently_two_quizzes(load):
+    with pytest.raises(BadInput, match="same quiz.* --accept separate-quizzes"):
+        load(moodle(*WEEK_2), moodle(*SPRING))
+    assert load(moodle(*WEEK_2), moodle(*SPRING), accept=["separate-quizzes"])[1].items == 4
+    groups = (moodle(*one).replace("Overall", "Group average,,,,,,,1,1,0\nOverall") for one in (WEEK_2, SPRING))
+    assert load(*groups)[1].items == 2
+
+
+def test_a_quiz_keeps_the_name_that_a_model_or_a_skills_file_knows(folder, tmp_path):
+    by_attempt = items(folder({"any.csv": moodle(*WEEK_1)}))
+    trained, _ = folder({"M-F26-Sums-grades.csv": moodle(*WEEK_1)})
+
+    def read_for_model(name, kept, known):
+        options = ReadOptions().for_model(kept)
+        return items(clean([read(tmp_path / name, options)], options, known))
+
+    assert read_for_model("any.csv", conventions(trained), {"M-Sums/Q1"}) == ["M-Sums/Q1", "M-Sums/Q2"]
+    assert read_for_model("M-F26-Sums-grades.csv", {}, set(by_attempt)) == by_attempt
+    (skills := tmp_path / "skills.csv").write_text(f"item,skill\n{by_attempt[0]},sums\n")
+    assert cleaned(tmp_path / "M-F26-Sums-grades.csv", skills=skills)[0]["skills"][0].as_py() == ["sums"]
+
+
+def test_a_datashop_item_keeps_the_name_that_a_skills_file_knows(load, tmp_path):
+    (skills := tmp_path / "skills.csv").write_text("item,skill\nP1 / x,known\n")
+    assert brief(load(fixture("logs/datashop-units.txt").rpartition("2\ta")[0], skills=skills)[0]) == [
+        "a 0 P1 / x known 1"
+    ]
+
+
+def test_a_stale_skills_file_loses_nothing_and_can_be_brought_up_to_date(folder, tmp_path):
+    (skills := tmp_path / "skills.csv").write_text("item,skill\nM-Sums/Q1,adding\nM-Sums/Q2,signs\nM-Gone/Q1,old\n")
+    files = {"M-F26-Sums-grades.csv": moodle(*WEEK_2), "M-F26-Halves-grades.csv": moodle(*SPRING)}
+    answers, summary = folder(files, skills=skills)
+    assert (summary.answers, answers["skills"][-1].as_py()) == (12, ["M-Halves"])
+    assert any("lacks 2 of the items" in note for note in summary.notes)
+    table = skills_template(answers)
+    assert [tuple(row.values()) for row in table.to_pylist()] == [
+        ("M-Gone/Q1", "old", None, None),
+        ("M-Halves/Q1", None, "M-Halves", "Q. 1"),
+        ("M-Halves/Q2", None, "M-Halves", "Q. 2"),
+        ("M-Sums/Q1", "adding", "M-Sums", "Q. 1"),
+        ("M-Sums/Q2", "signs", "M-Sums", "Q. 2"),
+    ]
+    write_table(table, skills)
+    assert folder(files, skills=skills)[0].equals(answers)
+
+
+@pytest.mark.parametrize(
+    ("name", "student", "called", "groups", "text"),
+    [
+        ("canvas-student-analysis.csv", "11", "Student One", ["A"], "Pick the prime"),
+        ("wide/canvas-new-quizzes.csv", "100", "S0", ["A"], "3+3?"),
+        ("canvas-outcomes.csv", "11", "One, Student", None, None),
+        ("moodle-german.csv", "s1@example.org", "Eins Muster", None, "F 1"),
+        ("wide/gradescope.csv", "a@example.org", "A One", None, "1: Limits"),
+        ("wide/ms-forms.csv", "s0@x.org", "S", None, "2+2?"),
+        ("logs/blackboard-long.csv", "s0", "F L", None, "2+2?"),
+        ("logs/brightspace.csv", "s0", "F L", None, "text 0"),
+    ],
+)
+def test_names_groups_and_labels_travel_beside_the_table(name, student, called, groups, text):
+    answers, summary = cleaned(FIXTURES / name)
+    assert (labels(answers, "student_names")[student], student_groups(answers).get(student)) == (called, groups)
+    assert not text or text in labels(answers, "item_texts").values()
+    assert labels(answers, "item_quizzes").keys() == set(answers["item"].to_pylist())
+    assert f'"{called}"' not in f"{conventions(answers)}{summary.model_dump()}".replace("'", '"')

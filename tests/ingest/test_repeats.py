@@ -1,0 +1,78 @@
+"""Coin flips, repeated in any layout, score about 0.5 or look leaky. Real practice stays, and does not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dkt.simulate import simulate
+from tests.ingest.helpers import cleaned_text, repeated_flips
+
+LAYOUTS = st.fixed_dictionaries(
+    {
+        "per": st.sampled_from(["skill", "option", "export"]),
+        "copies": st.sampled_from([(2, 2), (1, 3), (4, 4), (9, 9)]),
+        "items": st.booleans(),
+        "ids": st.sampled_from([None, "shared", "own"]),
+        "seconds": st.sampled_from([None, 0, 1, 20]),
+    }
+)
+
+
+@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@given(LAYOUTS)
+def test_each_flip_is_in_one_step_or_the_data_looks_leaky(tmp_path_factory, layout):
+    frame = repeated_flips(**layout)
+    answers, summary = cleaned_text(tmp_path_factory.getbasetemp(), frame.drop(columns="flip").to_csv(index=False))
+    steps = answers.group_by(["student", "step"]).aggregate([]).num_rows
+    assert steps == frame["flip"].nunique() or summary.looks_leaky
+
+
+@pytest.mark.parametrize("seconds", [None, 0, 1])
+@pytest.mark.parametrize("ids", [None, "own"])
+def test_rows_per_skill_are_merged_whatever_their_ids(load, ids, seconds):
+    frame = repeated_flips("skill", (1, 3), True, ids, seconds)
+    summary = load(frame.drop(columns="flip").to_csv())[1]
+    assert (summary.answers, summary.looks_leaky) == (frame["flip"].nunique(), False)
+
+
+def test_rows_per_option_are_merged(load):
+    frame = repeated_flips("option", (4, 4), True, "own", 0)
+    assert load(frame.drop(columns="flip").to_csv())[1].answers == frame["flip"].nunique()
+
+
+@pytest.mark.parametrize("without", [[], ["time"], ["log_id"], ["time", "log_id"], ["item", "time", "log_id"]])
+@pytest.mark.parametrize(("chance", "seconds"), [(0.3, 2), (0.6, 30), (0.85, 0)])
+def test_practice_until_right_stays(load, chance, seconds, without):
+    random = np.random.default_rng(0)
+    rows = [
+        (student, item, item // 5, int(one == tries - 1), 1_770_000_000 + 600 * item + seconds * one)
+        for student in range(60)
+        for item, tries in enumerate(random.geometric(chance, 30))
+        for one in range(tries)
+    ]
+    frame = pd.DataFrame(rows, columns=["user", "item", "skill", "correct", "time"]).rename_axis("log_id").reset_index()
+    summary = load(frame.drop(columns=without).to_csv(index=False))[1]
+    assert (summary.answers, summary.looks_leaky) == (len(rows), False)
+
+
+@pytest.mark.parametrize("students", [2, 5, 12, 40])
+def test_small_honest_classes_do_not_look_leaky(load, students):
+    for seed in range(10):
+        frame = simulate(students, answers_each=30, items=48, seed=seed).to_pandas().drop(columns="step")
+        assert not load(frame.to_csv())[1].looks_leaky
+
+
+def test_cumulative_files_without_ids_in_another_order_count_once(load):
+    random = np.random.default_rng(0)
+    histories = [(random.integers(5, size=30), random.integers(2, size=30)) for _ in range(20)]
+
+    def file(students, length):
+        return "".join(
+            f"{length}\n" + "".join(",".join(map(str, one[:length])) + "\n" for one in lines) for lines in students
+        )
+
+    summary = load(file(histories[:15], 12), file(histories[::-1], 30))[1]
+    assert (summary.students, summary.answers) == (20, 600)
+    assert load(file(histories[:10], 12), file(histories[10:], 12))[1].students == 20
