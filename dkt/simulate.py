@@ -54,3 +54,24 @@ def simulate(
         np.array(times)[step, student] * 1_000_000,
     ]
     return pa.table(columns, names=SCHEMA.names).cast(SCHEMA)
+
+
+def simulate_class(students: int = 30, weeks: int = 6, questions: int = 20, seed: int = 0) -> pa.Table:
+    """A class that takes a quiz each week. Its questions are new, and three in four are on that week's new topic."""
+    random = np.random.default_rng(seed)
+    week, place = np.divmod(np.arange(weeks * questions), questions)
+    topic = np.where(place < 0.75 * questions, week, random.integers(np.maximum(week, 1)))
+    difficulty = random.normal(0, 0.9, len(week)) + random.normal(0, 0.5, weeks)[topic]
+    aptitude = random.normal(0.4, 0.8, (students, 1)) + random.normal(0, 0.6, (students, weeks))
+    correct = random.logistic(size=(students, len(week))) < aptitude[:, topic] - difficulty
+    time = TERM_START + 7 * DAY * week + random.integers(4 * DAY, size=(students, weeks))[:, week]
+    student, item = np.indices(correct.shape).reshape(2, -1)
+    columns = [
+        pa.array([f"learner-{number:06d}" for number in range(students)]).take(student),
+        week[item],
+        pa.array([f"q{number}" for number in range(len(week))]).take(item),
+        pa.array([[f"Topic {number + 1}"] for number in topic]).take(item),
+        correct.ravel().astype(np.int8),
+        time.ravel() * 1_000_000,
+    ]
+    return pa.table(columns, names=SCHEMA.names).cast(SCHEMA)

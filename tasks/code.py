@@ -14,6 +14,7 @@ LIBRARIES = (
     "pandas",
     "pyarrow",
     "scipy",
+    "numba",
     "scikit-learn",
     "tensorflow",
     "keras",

@@ -15,6 +15,8 @@ _CLASSES = {
     "logistic": "logistic.Logistic",
     "pfa": "pfa.PFA",
     "bkt": "bkt.BKT",
+    "elo": "elo.Elo",
+    "average": "average.Average",
 }
 NAMES = tuple(_CLASSES)
 DEFAULT = "dkt-context"

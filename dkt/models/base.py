@@ -13,14 +13,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
-from dkt.answers import check_version, conventions, skill_names
+from dkt.answers import check_version, codes, conventions, skill_names
 from dkt.errors import BadInput, Diverged
 from dkt.files import whole
+from dkt.models.histories import Histories
+from dkt.models.learned import Learned
+from dkt.models.live import Live, Rereading
 
 if TYPE_CHECKING:
     import optuna
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+DESCRIPTION, WEIGHTS = "model.json", "weights.npz"  # the files of a saved model
+LEARNED = "learned.digests"  # kept among the weights
 # What reading a missing, cut or edited file of weights can raise.
 DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, NotImplementedError, zipfile.BadZipFile)
 
@@ -38,6 +43,11 @@ class Epoch:
     validation_loss: float
     validation_auc: float
     seconds: float  # training steps only
+
+
+def best_epoch(history: list[Epoch]) -> Epoch | None:
+    """The epoch whose weights are kept."""
+    return min(history, key=lambda epoch: epoch.validation_loss, default=None)
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,8 @@ class Model(ABC):
         self.skill_names = skill_names
         self.conventions: dict[str, Any] = {}  # how its training answers were read
         self.history: list[Epoch] = []  # empty for a model that has no epochs
+        self.item_skills: dict[str, list[str]] = {}
+        self.learned = Learned()
         # Slot 0 is for an id that training lacked.
         self.skill_slots = {skill: slot for slot, skill in enumerate(skills, 1)}
         self.item_slots = {item: slot for slot, item in enumerate(items, 1)}
@@ -75,7 +87,7 @@ class Model(ABC):
             sorted(pc.unique(ids).drop_null().to_pylist()) for ids in (pc.list_flatten(train["skills"]), train["item"])
         )
         model = cls(settings, skills, items, skill_names(train))
-        model.conventions = conventions(train)
+        model.conventions, model.item_skills, model.learned = conventions(train), item_skills(train), Learned.of(train)
         return model
 
     @classmethod
@@ -86,6 +98,21 @@ class Model(ABC):
     def predict(self, answers: pa.Table) -> np.ndarray:
         """P(correct) for each row, in the rows' order, from that student's earlier steps only."""
 
+    def with_everyone(self, answers: pa.Table) -> Self:
+        """The model to put to use once this one is scored: it has learned from all these answers."""
+        return self.fit(answers, answers, self.settings)
+
+    def live(self, history: pa.Table, new: np.ndarray) -> Live:
+        """Go on from a history, an answer at a time. `new` [rows] marks the answers that it has yet to learn from."""
+        return Rereading(self, history)
+
+    def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
+        """What `live` would predict for each row, had it recorded all students' earlier answers."""
+        return self.predict(answers)
+
+    def histories(self, answers: pa.Table) -> Histories:
+        return Histories.of(answers, self.skill_slots, self.item_slots)
+
     @abstractmethod
     def weights(self) -> dict[str, np.ndarray]:
         """All that fitting learned, as arrays of numbers."""
@@ -93,6 +120,11 @@ class Model(ABC):
     @abstractmethod
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         """Take up what `weights` gave. Raises KeyError or ValueError if they belong to another model."""
+
+    @staticmethod
+    def from_format_1(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Weights of today's format that predict as these did."""
+        return weights
 
     @abstractmethod
     def layers(self) -> list[tuple[str, str, int]]:
@@ -105,8 +137,7 @@ class Model(ABC):
 
     @property
     def best_epoch(self) -> Epoch | None:
-        """The epoch whose weights were kept."""
-        return min(self.history, key=lambda epoch: epoch.validation_loss, default=None)
+        return best_epoch(self.history)
 
     def warm_up(self) -> None:  # noqa: B027
         """Do now whatever would make a first `predict` slow."""
@@ -114,38 +145,55 @@ class Model(ABC):
     def save(self, folder: Path) -> None:
         weights: dict[str, Any] = self.weights()
         check_finite(*weights.values())
+        weights = weights | {LEARNED: self.learned.digests}
         description = {
             "name": self.name,
             "format_version": FORMAT_VERSION,
             "settings": self.settings.model_dump(mode="json"),
             "vocabulary": {"skills": self.skills, "items": self.items},
+            "item_skills": self.item_skills,
+            "learned": {"answers": self.learned.answers, "until": self.learned.until},
             "skill_names": self.skill_names,
             "conventions": self.conventions,
             "history": [asdict(epoch) for epoch in self.history],
         }
-        with whole(Path(folder) / "weights.npz") as partial:
+        with whole(Path(folder) / WEIGHTS) as partial:
             np.savez(partial, **weights)
-        with whole(Path(folder) / "model.json") as partial:
+        with whole(Path(folder) / DESCRIPTION) as partial:
             partial.write_text(json.dumps(description))
 
 
 def load_model(folder: Path, find: Callable[[str], type[Model]]) -> Model:
-    if not (folder / "model.json").is_file():
+    if not (folder / DESCRIPTION).is_file():
         raise BadInput(f"{folder} is not a saved model: it has no model.json.")
     try:
-        description = json.loads((folder / "model.json").read_text())
+        description = json.loads((folder / DESCRIPTION).read_text())
         check_version(description["format_version"], FORMAT_VERSION, folder)
         kind, vocabulary = find(description["name"]), description["vocabulary"]
         settings = kind.Settings(**description["settings"])
         model = kind(settings, vocabulary["skills"], vocabulary["items"], description["skill_names"])
         model.conventions = description["conventions"]
         model.history = [Epoch(**epoch) for epoch in description["history"]]
-        model.set_weights(read_arrays(folder / "weights.npz"))
+        weights = read_arrays(folder / WEIGHTS)
+        if description["format_version"] == 1:
+            weights = kind.from_format_1(weights)
+        else:
+            model.item_skills = description["item_skills"]
+            model.learned = Learned(**description["learned"], digests=weights.pop(LEARNED))
+        model.set_weights(weights)
     except BadInput:
         raise
     except DAMAGE as error:
         raise BadInput(f"The model in {folder} is damaged ({type(error).__name__}). Restore or retrain it.") from error
     return model
+
+
+def item_skills(answers: pa.Table) -> dict[str, list[str]]:
+    """The skills of each item, as in its last row."""
+    item, items = codes(answers["item"])
+    last = np.zeros(len(items) + 1, np.int64)  # rows with no item fall into the spare place
+    last[item] = np.arange(len(item))
+    return dict(zip(items.to_pylist(), answers["skills"].take(last[:-1]).to_pylist(), strict=True))
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -63,7 +63,7 @@ class BKT(base.Model):
     @classmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: base.Monitor | None = None) -> Self:
         model = cls.untrained(train, settings)
-        histories = Histories.of(train, model.skill_slots, model.item_slots).without_questions()
+        histories = model.histories(train).without_questions()
         blocks = [Visits.of(block, Record.by_skill(block)) for block in histories.blocks()]
         parameters = np.repeat([[start] for start in START.values()], len(model.skills) + 1, axis=1)
         if not settings.forgetting:
@@ -81,7 +81,7 @@ class BKT(base.Model):
         return model
 
     def predict(self, answers: pa.Table) -> np.ndarray:
-        return Histories.of(answers, self.skill_slots, self.item_slots).in_table_order(self._predict)
+        return self.histories(answers).in_table_order(self._predict)
 
     def _predict(self, histories: Histories) -> np.ndarray:
         record = Record.by_skill(histories)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,7 +22,7 @@ class Histories:
 
     row: np.ndarray  # [rows] where the row is in the table
     student: np.ndarray  # [rows] ascending
-    step: np.ndarray  # [rows] ascending, and never shared by two students
+    step: np.ndarray  # [rows] ascending from 1, and never shared by two students
     correct: np.ndarray  # [rows] 1, 0, or -1 for a question
     time: np.ndarray  # [rows] seconds, or NaN
     item: np.ndarray  # [rows] slot
@@ -76,6 +77,15 @@ class Histories:
         place = np.searchsorted(known, self.combination).clip(max=len(known) - 1)
         return np.where(known[place] == self.combination, place + 1, 0).astype(np.int32)
 
+    def step_times(self) -> np.ndarray:
+        """[rows] when each row's step was taken: never before the student's earlier steps, and -inf if unknown."""
+        latest = pd.Series(np.where(np.isnan(self.time), -np.inf, self.time)).groupby(self.student).cummax().to_numpy()
+        return latest[np.searchsorted(self.step, self.step, side="right") - 1]
+
+    def time_order(self) -> np.ndarray:
+        """All students' rows as they happened. Those of one moment, or with no time, go student by student."""
+        return np.argsort(self.step_times(), kind="stable") if len(self) > 1 else np.arange(len(self))
+
     def mean_over_skills(self, values: np.ndarray) -> np.ndarray:
         """[..., tags] -> [..., rows]"""
         if len(self.skill) == len(self):
@@ -124,7 +134,7 @@ def _order(
     """The rows by student and step, and their steps renumbered through all students."""
     key = (student.astype(np.int64) << 32) + step
     row = np.argsort(key, kind="stable")
-    step = sorting.starts(key[row]).cumsum(dtype=np.int32) - 1
+    step = sorting.starts(key[row]).cumsum(dtype=np.int32)
     # A recurrent model reads a quiz's answers one by one. Their content decides the order, so the table's cannot.
     answered = answered[row]
     tied = np.flatnonzero(answered & (np.bincount(step, answered)[step] > 1))

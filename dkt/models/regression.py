@@ -36,7 +36,7 @@ class Regression(base.Model):
     @classmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: base.Monitor | None = None) -> Self:
         model = cls.untrained(train, settings)
-        histories = Histories.of(train, model.skill_slots, model.item_slots).without_questions()
+        histories = model.histories(train).without_questions()
         design = sparse.vstack([model._design(block) for block in histories.blocks()], format="csr")
         penalties = np.full(design.shape[1], settings.penalty)
         penalties[0] = 1e-6
@@ -44,7 +44,7 @@ class Regression(base.Model):
         return model
 
     def predict(self, answers: pa.Table) -> np.ndarray:
-        histories = Histories.of(answers, self.skill_slots, self.item_slots)
+        histories = self.histories(answers)
         return histories.in_table_order(lambda block: special.expit(self._design(block) @ self.coefficients))
 
     def weights(self) -> dict[str, np.ndarray]:

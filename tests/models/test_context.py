@@ -66,7 +66,6 @@ def test_difficulty_allows_for_who_was_asked():
     answers = with_column(ANSWERS, "item", np.where(hard, "hard", "easy"))
     answers = with_column(answers, "correct", (random.logistic(size=count) < ability - hard).astype(int))
     histories = Histories.of(answers, {}, {"easy": 1, "hard": 2})
-    _, easy, difficult = (
-        Difficulty(histories, 1, 3, np.unique(histories.combination)).estimate(np.ones(count, bool)).items[0]
-    )
+    estimates = Difficulty(histories, 1, 3, np.unique(histories.combination)).estimate(np.ones(count, bool))
+    _, easy, difficult = estimates.item_easiness[0]
     assert easy - difficult == pytest.approx(1, abs=0.2)

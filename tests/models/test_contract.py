@@ -122,10 +122,14 @@ def test_a_reloaded_model_predicts_the_same(model, predicted, tmp_path):
     loaded = models.load(tmp_path)
     same(loaded.predict(TEST), predicted)
     assert (loaded.settings, loaded.history, loaded.skills) == (model.settings, model.history, sorted(SKILLS))
+    assert loaded.learned.among(SIDES.train).all() and not loaded.learned.among(TEST).any()
+    assert loaded.item_skills == model.item_skills != {}
     assert loaded.skill_names == {"Area": "Area of shapes"}
 
 
 def test_weights_of_another_vocabulary_are_refused(model, tmp_path):
+    if model.name == "average":
+        pytest.skip("it has no weights by skill")
     model.save(tmp_path)
     description = json.loads((tmp_path / "model.json").read_text())
     description["vocabulary"]["skills"].append("one more")
@@ -161,7 +165,7 @@ def test_it_scores_a_half_on_coin_flips(model):
 
 
 def test_it_describes_itself(model):
-    assert sum(count for _, _, count in model.layers()) > len(SKILLS)
+    assert sum(count for _, _, count in model.layers()) > (0 if model.name == "average" else len(SKILLS))
     model.Settings(**model.search_space(optuna.create_study().ask()))
     assert all(field.description for field in model.Settings.model_fields.values())
     with pytest.raises(ValueError, match="no_such"):

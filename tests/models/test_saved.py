@@ -34,8 +34,8 @@ def test_format_1_loads_and_predicts_as_it_did(name):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "model.json").write_text('{"format_version": 2}')
-    with pytest.raises(BadInput, match="format version 2.*Upgrade"):
+    (folder / "model.json").write_text('{"format_version": 3}')
+    with pytest.raises(BadInput, match="format version 3.*Upgrade"):
         models.load(folder)
 
 
@@ -64,7 +64,7 @@ from dkt.simulate import simulate
 answers = simulate(10)
 for name in models.NAMES:
     models.find(name).Settings()
-for kind in map(models.find, ["logistic", "pfa", "bkt"]):
+for kind in map(models.find, ["logistic", "pfa", "bkt", "elo", "average"]):
     kind.fit(answers, answers, kind.Settings()).predict(answers)
 assert not {{"tensorflow", "keras"}} & set(sys.modules)
 models.load({str(SAVED / "dkt")!r}).warm_up()

@@ -10,21 +10,44 @@ from dkt.models.record import Record
 
 SWEEPS = 8
 NEIGHBOURS = 3  # answers either side
+LOG_ANSWERS = 0  # in an item's profile
 
 
 class Easiness(NamedTuple):
+    """Of each row, in logits."""
+
+    typical: np.ndarray  # [rows] of a typical item of its skills
+    item_adds: np.ndarray  # [rows] what its own item adds to that
+    item_seen: np.ndarray  # [rows] whether the estimate rests on any answer to the item
+    profile: np.ndarray  # [rows, features] how the item is used
+
+
+class Estimates(NamedTuple):
     """In logits. Slot 0 holds what to expect of an id that was never seen."""
 
-    skills: np.ndarray  # [2, skill slots] the skill's own easiness, and what a typical item of it adds
-    combinations: np.ndarray  # [combination slots] what asking these skills together adds
-    items: np.ndarray  # [features, item slots] what the item adds, and then the rest of its profile
+    skill_easiness: np.ndarray  # [2, skill slots] the skill's own easiness, and what a typical item of it adds
+    combinations: np.ndarray  # the sorted hashes of the sets of skills that were asked together
+    combination_easiness: np.ndarray  # [combination slots] what asking these skills together adds
+    item_easiness: np.ndarray  # [features, item slots] what the item adds, and then the rest of its profile
+    item_seen: np.ndarray  # [item slots]
+    # How far each estimate may be off, which is how readily further answers move it.
+    kind_variance: np.ndarray  # [kinds of rating]
+    skill_variance: np.ndarray  # [skill slots]
+    item_variance: np.ndarray  # [item slots]
+
+    def of_rows(self, histories: Histories) -> Easiness:
+        own, typical_adds = histories.mean_over_skills(self.skill_easiness.take(histories.skill, axis=1))
+        together = self.combination_easiness[histories.combination_slots(self.combinations)]
+        of_item = self.item_easiness.take(histories.item, axis=1)
+        seen = self.item_seen[histories.item] & (histories.item_code >= 0)
+        return Easiness(own + typical_adds + together, seen * (of_item[0] - typical_adds), seen, of_item[1:].T.copy())
 
 
 class Difficulty:
     """The training answers, ready to estimate from any subset of their students."""
 
     def __init__(self, train: Histories, skill_slots: int, item_slots: int, combinations: np.ndarray) -> None:
-        self.correct = train.correct.astype(np.float32)
+        self.correct, self.known_combinations = train.correct.astype(np.float32), combinations
         shares = 1 / train.skill_count[train.tag_row].astype(np.float32)
         # Which topic a student is on is read from an answer's first skill.
         first_skill = train.skill[train.first_tag[:-1]]
@@ -40,19 +63,29 @@ class Difficulty:
         self.practice = np.log1p(attempts, dtype=np.float32)
         self.students = [_one_hot(group, group.max() + 1, group >= 0) for group in (train.student, self.topic)]
 
-    def estimate(self, used: np.ndarray) -> Easiness:
+    def estimate(self, used: np.ndarray) -> Estimates:
         """From the rows where `used` [rows] is true."""
         weight = used.astype(np.float32)
         groups = [self.skills, self.combinations, self.items, *self.students]
-        mean, (skills, combinations, items, *_), (_, _, doubt, *_) = self._effects(weight, groups)
+        mean, (skills, combinations, items, *_), (skill_doubt, _, doubt, *_), priors = self._effects(weight, groups)
         added = self.items @ items
         typical = self.skills.T @ (weight * added) / (self.skills.T @ weight + 1)
         profile = [items, *self._habits(weight, special.expit(mean + self.skills @ skills + added))]
         around = [self._neighbours(weight, values) for values in profile]
         by_item = [*profile, *around, self._neighbours(weight, around[0]), around[0] * doubt, doubt]
-        return Easiness(np.array([mean + skills, typical], np.float32), combinations, np.array(by_item, np.float32))
+        skill_prior, _, item_prior, student_prior, topic_prior = priors
+        return Estimates(
+            np.array([mean + skills, typical], np.float32),
+            self.known_combinations,
+            combinations,
+            np.array(by_item, np.float32),
+            self.items.T @ weight > 0,
+            np.array([1 / (1 + 0.2 * weight.sum(dtype=float)), skill_prior, item_prior, student_prior, topic_prior]),
+            skill_prior * skill_doubt.astype(float),
+            item_prior * doubt.astype(float),
+        )
 
-    def _effects(self, weight: np.ndarray, groups: list[sparse.csr_array]) -> tuple[float, list, list]:
+    def _effects(self, weight: np.ndarray, groups: list[sparse.csr_array]) -> tuple[float, list, list, list]:
         """Newton steps on one group of effects at a time. Each group's prior is estimated too (empirical Bayes).
 
         Returns the mean logit, the effects, and for each effect the share of its prior variance that remains.
@@ -71,7 +104,7 @@ class Difficulty:
                 logit += group @ change
                 doubts[index] = precisions[index] / curvature
                 precisions[index] = float((np.sum(1 - doubts[index]) + 3) / (np.sum(effect**2) + 3))
-        return mean, effects, doubts
+        return mean, effects, doubts, [1 / precision for precision in precisions]
 
     def _habits(self, weight: np.ndarray, expected: np.ndarray) -> list[np.ndarray]:
         """How each item is used: how often, how late in a skill, after what, and how much it follows from that.

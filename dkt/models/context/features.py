@@ -1,89 +1,198 @@
-"""What `dkt-context` is told about a row, as numbers."""
+"""What `dkt-context` is told about a row, as numbers.
+
+Each feature is defined here once, as a recurrence. Training runs it over millions of rows, and a live tutor over one.
+A residual is a result less what the question's easiness alone would predict.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from scipy import special
 
+from dkt.models.cells import AFTER, BEFORE, Cells, pair
 from dkt.models.context.difficulty import Easiness
 from dkt.models.histories import Histories
-from dkt.models.record import Record
 
-KEEPS = (0, 0.6, 0.85, 0.96)  # how much of the running surprise outlasts a visit: from the last one only, to dozens
+KEEPS = (1.0, 0.0, 0.6, 0.85, 0.96)  # how much of a sum of residuals outlasts a step: all, none, up to dozens of steps
 BREAK = 900  # seconds; a shorter gap is not told to the question that follows it
-EVER, LATELY = 0, 5  # in a form: the surprise over all visits, and at KEEPS[2]
-GUESS = 0  # in `before` and `after`: a rule of thumb for the logit, which needs no fitting
-HAS_ITEM, ITEM_ADDS = 0, 1  # in `item`
+
+# A student's answers so far: on everything, on one skill, or on one item.
+TALLY = np.dtype(
+    [
+        ("rights", np.float64),
+        ("wrongs", np.float64),
+        ("residuals", np.float64, len(KEEPS)),
+        ("information", np.float64, len(KEEPS)),
+        # Of the last step that added to it:
+        ("step", np.int64),
+        ("steps", np.float64),  # how many the student had then taken
+        ("time", np.float64),
+        ("gap", np.float64),  # seconds since the step before
+    ]
+)
+
+# The features, in the order of their columns. Saved weights depend on it.
+RESULTS = ("ever", "rights", "wrongs", "last", "last_few", "lately", "last_dozens")
+RECENCY = ("tried", "just_tried", "steps_since", "time_since")
+STUDENT_FEATURES = (
+    "guess",  # a rule of thumb for the logit, which needs no fitting
+    *(f"overall_{name}" for name in RESULTS),
+    *(f"skill_{name}" for name in RESULTS + RECENCY),
+    *("typical", "skill_count", "pause", "pace"),
+)
+PROFILE = 12  # features of how an item is used
+ITEM_FEATURES = (
+    *("has_item", "item_adds"),
+    *(f"profile_{number}" for number in range(PROFILE)),
+    *(f"item_{name}" for name in RESULTS + RECENCY),
+)
+EVER, LATELY = RESULTS.index("ever"), RESULTS.index("lately")
+GUESS, ON_OVERALL, ON_SKILL = map(STUDENT_FEATURES.index, ("guess", "overall_ever", "skill_ever"))
+TYPICAL, SKILL_COUNT, PAUSE, PACE = map(STUDENT_FEATURES.index, ("typical", "skill_count", "pause", "pace"))
+HAS_ITEM, ITEM_ADDS, ITEM_PROFILE, ON_ITEM = map(
+    ITEM_FEATURES.index, ("has_item", "item_adds", "profile_0", "item_ever")
+)
 
 
-class Features:
-    """Arrays of [features, rows]. A surprise is a result less what the item's easiness alone would predict."""
+class Features(NamedTuple):
+    """Each is [rows, features]."""
 
-    def __init__(self, histories: Histories, easiness: Easiness, combinations: np.ndarray) -> None:
-        self._histories = histories
-        own, typical = histories.mean_over_skills(easiness.skills.take(histories.skill, axis=1))
-        added, *profile = easiness.items.take(histories.item, axis=1)
-        has_item = histories.item_code >= 0
-        self._typical = own + typical + easiness.combinations[histories.combination_slots(combinations)]
-        self._item = has_item * np.stack([has_item, added - typical, *profile])
+    before: np.ndarray  # the student's record, overall and on the row's skills, before its step
+    about_item: np.ndarray  # all zeros, which stand for a typical item, if there is none or nobody has answered it
+    after: np.ndarray  # `before`, for a question on the same skills asked straight afterwards; for training only
 
-        expected = special.expit(self._typical + self._item[ITEM_ADDS])
-        right = histories.correct == 1
-        results = np.stack([right, ~right, right - expected, expected * (1 - expected)], dtype=float)
-        self._overall, self._by_skill = Record.overall(histories), Record.by_skill(histories)
-        self._form, self._skill_form = _form(self._overall, results), _form(self._by_skill, results)
-        self._results = results
 
+class Tallies:
+    def __init__(self) -> None:
+        self.cells = Cells(TALLY)
+
+    def run(
+        self,
+        histories: Histories,
+        easiness: Easiness,
+        shift: np.ndarray | None = None,
+        add: bool = True,
+        after: bool = False,
+    ) -> Features:
+        """Read each row's features, and then count its result.
+
+        `shift` [rows] is how much easier the question has proved since the model was saved.
+        """
+        student = histories.student.astype(np.int64)
+        keys = (student, pair(student[histories.tag_row], histories.skill_code), pair(student, histories.item_code))
+        places = [self.cells.find(key * len(keys) + kind, add) for kind, key in enumerate(keys)]
+        rows = len(histories)
+        shapes = (rows, len(STUDENT_FEATURES)), (rows, len(ITEM_FEATURES)), (rows * after, len(STUDENT_FEATURES))
+        features = Features(*(np.zeros(shape, np.float32) for shape in shapes))
+        about = (histories.step, histories.correct, histories.time, histories.item_code >= 0, histories.first_tag)
+        expected = special.expit(easiness.typical + easiness.item_adds + (0 if shift is None else shift))
+        _run(self.cells.records, about, tuple(places), tuple(easiness), expected, tuple(features))
+        return features
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _run(
+    tallies: np.ndarray, rows: tuple, places: tuple, easiness: tuple, expected: np.ndarray, features: tuple
+) -> None:
+    step, correct, time, has_item, first_tag = rows
+    overall_place, skill_place, item_place = places
+    typical, item_adds, item_seen, profile = easiness
+    before, about_item, after = features
+    for row in range(len(step)):
+        skills = skill_place[first_tag[row] : first_tag[row + 1]]
+        overall = _as_of(tallies, overall_place[row], step[row])
+        on_item = _as_of(tallies, item_place[row], step[row])
+        gap = _elapsed(time[row], overall.time) if overall.steps else 0.0
         # Where a timestamp marks the hand-in, the gap before an answer shows how long it took, which nobody knows
         # in advance. So a question learns only of a break, rounded down to 15 minutes times a power of two.
-        previous = self._overall.visit_row[self._overall.before]
-        self._gap = (self._overall.before > 0) * _elapsed(histories.time, histories.time[previous])
-        self._break = np.where(self._gap < BREAK, 0, BREAK * 2 ** np.floor(np.log2(np.maximum(self._gap / BREAK, 1))))
+        pause = 0.0 if gap < BREAK else BREAK * 2 ** np.floor(np.log2(gap / BREAK))
 
-    def before(self) -> np.ndarray:
-        """The student's record, overall and on the row's skills, before its step."""
-        return self._record(self._overall.before, self._by_skill.before, self._break)
+        _describe_student(before[row], tallies, overall, skills, step[row], pause, typical[row])
+        if item_seen[row] or on_item.steps:
+            about_item[row, HAS_ITEM], about_item[row, ITEM_ADDS] = 1, item_adds[row]
+            for column, value in enumerate(profile[row], ITEM_PROFILE):
+                about_item[row, column] = value
+            _add_topic(about_item[row, ON_ITEM:], on_item, overall, pause, 1.0)
+        if correct[row] < 0:
+            continue
 
-    def after(self) -> np.ndarray:
-        """What `before` would be for a question on the same skills, asked straight after the row's step."""
-        return self._record(self._overall.after, self._by_skill.after, np.zeros_like(self._break))
-
-    def item(self) -> np.ndarray:
-        """The item, and the student's earlier tries at it. All zeros, which stand for a typical item, without one."""
-        record = Record.by_item(self._histories)
-        on_item = self._on_topic(record, _form(record, self._results), record.before, self._overall.before, self._break)
-        return np.concatenate([self._item, on_item], dtype=np.float32)
-
-    def _record(self, visit: np.ndarray, skill_visit: np.ndarray, pause: np.ndarray) -> np.ndarray:
-        histories, gap = self._histories, self._gap[self._overall.visit_row[visit]]
-        on_skill = self._on_topic(self._by_skill, self._skill_form, skill_visit, visit, pause)
-        on_skills = histories.mean_over_skills(on_skill)
-        pace = np.where((visit > 0) & (gap > 0), np.log(np.clip(gap, 1, BREAK) / 30), 0)
-        others = np.stack([self._typical, np.log(histories.skill_count), np.log1p(pause / BREAK), pace])
-        overall = self._form.take(visit, axis=1)
-        guess = self._typical + 0.4 * overall[EVER] + 0.3 * overall[LATELY] + 0.4 * on_skills[EVER]
-        return np.concatenate([guess[None], overall, on_skills, others], dtype=np.float32)
-
-    def _on_topic(
-        self, record: Record, form: np.ndarray, topic_visit: np.ndarray, visit: np.ndarray, pause: np.ndarray
-    ) -> np.ndarray:
-        """[features, entries]: the form at the last visit to a skill or an item, and the steps and time since."""
-        time, visit, pause = self._histories.time, visit[record.row], pause[record.row]
-        seen, then = topic_visit > 0, record.visit_row[topic_visit]
-        steps = seen * (visit - self._overall.after[then])
-        seconds = seen * (_elapsed(time[self._overall.visit_row[visit]], time[then]) + pause)
-        recency = np.stack([seen, seen & (steps == 0), np.log1p(steps), np.log1p(seconds / BREAK)])
-        return np.concatenate([form.take(topic_visit, axis=1), recency], dtype=np.float32)
+        answer = (step[row], overall.steps + 1, time[row], gap, correct[row], expected[row])
+        _count(tallies, overall_place[row], *answer)
+        for place in skills:
+            _count(tallies, place, *answer)
+        if has_item[row]:
+            _count(tallies, item_place[row], *answer)
+        if len(after):
+            overall = tallies[overall_place[row], AFTER]
+            _describe_student(after[row], tallies, overall, skills, step[row] + 1, 0.0, typical[row])
 
 
-def _form(record: Record, results: np.ndarray) -> np.ndarray:
-    """[features, visits + 1]: how far above expectation the student has been ever, log counts, and then lately."""
-    rights, wrongs, surprise, evidence = record.sums(results)
-    form = [surprise / (evidence + 1), np.log1p(rights), np.log1p(wrongs)]
-    for keep in KEEPS:
-        surprise, evidence = record.sums(results[2:], keep)
-        form.append(surprise / (evidence + 0.5))
-    return np.array(form, np.float32)
+@njit(cache=True)
+def _as_of(tallies: np.ndarray, place: int, step: int) -> np.record:
+    """The tally without the answers of this step."""
+    return tallies[place, BEFORE if tallies[place, AFTER].step == step else AFTER]
 
 
-def _elapsed(later: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+@njit(cache=True)
+def _count(
+    tallies: np.ndarray, place: int, step: int, steps: float, time: float, gap: float, correct: int, expected: float
+) -> None:
+    tally = tallies[place, AFTER]
+    if tally.step != step:
+        tallies[place, BEFORE] = tally
+        tally.step, tally.steps, tally.time, tally.gap = step, steps, time, gap
+        for span, keep in enumerate(KEEPS):
+            tally.residuals[span] *= keep
+            tally.information[span] *= keep
+    tally.rights += correct
+    tally.wrongs += 1 - correct
+    for span in range(len(KEEPS)):
+        tally.residuals[span] += correct - expected
+        tally.information[span] += expected * (1 - expected)
+
+
+@njit(cache=True, error_model="numpy")
+def _describe_student(
+    out: np.ndarray,
+    tallies: np.ndarray,
+    overall: np.record,
+    skills: np.ndarray,
+    step: int,
+    pause: float,
+    typical: float,
+) -> None:
+    """Fill in STUDENT_FEATURES."""
+    _add_results(out[ON_OVERALL:], overall, 1.0)
+    for place in skills:
+        _add_topic(out[ON_SKILL:], _as_of(tallies, place, step), overall, pause, 1 / len(skills))
+    out[GUESS] = typical + 0.4 * out[ON_OVERALL + EVER] + 0.3 * out[ON_OVERALL + LATELY] + 0.4 * out[ON_SKILL + EVER]
+    out[TYPICAL], out[SKILL_COUNT], out[PAUSE] = typical, np.log(len(skills)), np.log1p(pause / BREAK)
+    out[PACE] = np.log(min(max(overall.gap, 1), BREAK) / 30) if overall.gap else 0.0
+
+
+@njit(cache=True, error_model="numpy")
+def _add_results(out: np.ndarray, tally: np.record, share: float) -> None:
+    """RESULTS: how far above expectation the student has been ever, log counts, and then the same for lately."""
+    out[0] += share * tally.residuals[0] / (tally.information[0] + 1)
+    out[1] += share * np.log1p(tally.rights)
+    out[2] += share * np.log1p(tally.wrongs)
+    for span in range(1, len(KEEPS)):
+        out[2 + span] += share * tally.residuals[span] / (tally.information[span] + 0.5)
+
+
+@njit(cache=True, error_model="numpy")
+def _add_topic(out: np.ndarray, tally: np.record, overall: np.record, pause: float, share: float) -> None:
+    """RESULTS and RECENCY on a skill or an item."""
+    if not tally.steps:
+        return
+    _add_results(out, tally, share)
+    steps, seconds = overall.steps - tally.steps, _elapsed(overall.time, tally.time) + pause
+    for column, value in enumerate((1.0, 1.0 * (steps == 0), np.log1p(steps), np.log1p(seconds / BREAK)), len(RESULTS)):
+        out[column] += share * value
+
+
+@njit(cache=True)
+def _elapsed(later: float, earlier: float) -> float:
     """Zero where either time is missing, or they run backwards."""
-    return np.fmax(later - earlier, 0)
+    return later - earlier if later > earlier else 0.0

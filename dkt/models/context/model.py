@@ -7,8 +7,9 @@ import pyarrow as pa
 from pydantic import Field
 
 from dkt.models import base
-from dkt.models.context.difficulty import Difficulty, Easiness
-from dkt.models.context.features import Features
+from dkt.models.context.difficulty import Difficulty, Estimates
+from dkt.models.context.features import Features, Tallies
+from dkt.models.context.live import LiveContext
 from dkt.models.context.start import fit_start
 from dkt.models.histories import Histories
 from dkt.models.neural.lanes import Inputs, skill_slots, take
@@ -55,29 +56,55 @@ class ContextDKT(NeuralModel):
     def logits(self, answers: pa.Table) -> np.ndarray:
         return self.tables["sharpness"] * super().logits(answers)
 
+    def with_everyone(self, answers: pa.Table) -> Self:
+        """The difficulty is estimated anew. The network, which only reads it, stays."""
+        model = self.untrained(answers, self.settings)
+        histories, weights = model.histories(answers).without_questions(), self.weights()
+        weights |= model._difficulty(histories).estimate(np.ones(len(histories), bool))._asdict()
+        skills = [0, *(self.skill_slots.get(skill, 0) for skill in model.skills)]
+        items = [0, *(self.item_slots.get(item, 0) for item in model.items)]
+        weights |= {"skill.embeddings": weights["skill.embeddings"][skills], "item_slots": weights["item_slots"][items]}
+        model.set_weights(weights)
+        model.history = self.history
+        return model
+
+    def live(self, history: pa.Table, new: np.ndarray) -> LiveContext:
+        return LiveContext(self, history, new)
+
+    def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
+        return LiveContext(self, answers, new).on_history
+
+    @property
+    def estimates(self) -> Estimates:
+        return Estimates(*(self.tables[name] for name in Estimates._fields))
+
+    @staticmethod
+    def from_format_1(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """It kept no variances, so it gets usual ones. It took an unknown item for a rare one, not a typical one."""
+        share_of_prior = weights["item_easiness"][-1].astype(float)
+        return weights | {
+            "item_seen": np.ones(len(share_of_prior), bool),
+            "kind_variance": np.array([0, 0.4, 1, 0.4, 0.25]),
+            "skill_variance": np.where(np.arange(weights["skill_easiness"].shape[1]), 0.02, 0.4),
+            "item_variance": share_of_prior,
+        }
+
     def prepare(self, train: Histories) -> Inputs:
-        random = np.random.default_rng(self.settings.seed)
-        combinations = np.unique(train.combination)
-        difficulty = Difficulty(train, len(self.skills) + 1, len(self.items) + 1, combinations)
-        easiness = difficulty.estimate(np.ones(len(train), bool))
-        self.tables = {
+        random, difficulty = np.random.default_rng(self.settings.seed), self._difficulty(train)
+        self.tables = difficulty.estimate(np.ones(len(train), bool))._asdict() | {
             "sharpness": np.ones(1),
             "answers": np.array(len(train)),
             "most_skills": np.array(train.skill_count.max()),
-            "skill_easiness": easiness.skills,
-            "combinations": combinations,
-            "combination_easiness": easiness.combinations,
-            "item_easiness": easiness.items,
             "item_slots": self._embedding_slots(train),
         }
         # A training answer takes its difficulty from other students, as every answer will once the model is in use.
         fold = (random.permutation(train.student[-1] + 1) % FOLDS)[train.student]
         inputs: Inputs = {}
         for number in np.unique(fold):
-            easiness, rows = difficulty.estimate(fold != number), np.flatnonzero(fold == number)
+            estimates, rows = difficulty.estimate(fold != number), np.flatnonzero(fold == number)
             for block in train.take(rows).blocks():
-                features = Features(block, easiness, combinations)
-                part = self._inputs(block, features) | {"after": features.after().T}
+                features = Tallies().run(block, estimates.of_rows(block), after=True)
+                part = self.network_inputs(block, features) | {"after": features.after}
                 place, rows = rows[: len(block)], rows[len(block) :]
                 for name, values in part.items():
                     if name not in inputs:  # half precision halves the memory of a large fit
@@ -90,8 +117,7 @@ class ContextDKT(NeuralModel):
         return inputs
 
     def inputs(self, histories: Histories) -> Inputs:
-        easiness = Easiness(*(self.tables[f"{kind}_easiness"] for kind in ("skill", "combination", "item")))
-        return self._inputs(histories, Features(histories, easiness, self.tables["combinations"]))
+        return self.network_inputs(histories, Tallies().run(histories, self.estimates.of_rows(histories)))
 
     def build(self) -> "Network":
         from dkt.models.context.network import ContextNetwork
@@ -117,14 +143,17 @@ class ContextDKT(NeuralModel):
             "weight_decay": trial.suggest_float("weight_decay", 0.01, 1, log=True),
         }
 
-    def _inputs(self, histories: Histories, features: Features) -> Inputs:
+    def network_inputs(self, histories: Histories, features: Features) -> Inputs:
         return {
             "skills": skill_slots(histories, int(self.tables["most_skills"])),
             "item": self.tables["item_slots"][histories.item],
             "correct": histories.correct,
-            "before": np.ascontiguousarray(features.before().T),
-            "about_item": np.ascontiguousarray(features.item().T),
+            "before": features.before,
+            "about_item": features.about_item,
         }
+
+    def _difficulty(self, answers: Histories) -> Difficulty:
+        return Difficulty(answers, len(self.skills) + 1, len(self.items) + 1, np.unique(answers.combination))
 
     def _embedding_slots(self, train: Histories) -> np.ndarray:
         """[item slots]: a place in the embedding for the items with most answers, and 0 for the others."""

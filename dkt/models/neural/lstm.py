@@ -46,6 +46,11 @@ class LSTM(keras.layers.Layer):
         outputs, cell = run(gates, tf.convert_to_tensor(self.kernel), tf.convert_to_tensor(self.bias))
         return outputs, (tf.stop_gradient(outputs[-1]), tf.stop_gradient(cell))
 
+    def states(self, gates: tf.Tensor, carries: tf.Tensor, state: State) -> State:
+        """The output and the cell after every step, each [steps, lanes, units]. For prediction only."""
+        _, outputs, cells = _forward(gates, self.kernel.value, self.bias.value, carries[..., None], state)
+        return outputs[1:], cells[1:]
+
 
 def _forward(gates: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, keep: tf.Tensor, state: State) -> list[tf.Tensor]:
     """The gates' activations [steps, ...], and the outputs and cells [steps + 1, ...] from the given state on."""

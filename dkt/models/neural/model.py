@@ -53,7 +53,7 @@ class NeuralModel(Model):
         from dkt.models.neural.training import run_epochs
 
         model = cls.untrained(train, settings)
-        learning, checking = (model._histories(answers).without_questions() for answers in (train, validation))
+        learning, checking = (model.histories(answers).without_questions() for answers in (train, validation))
         if not len(checking):
             raise BadInput("There are no validation answers, which a neural model needs to choose its best epoch.")
         sequences = Sequences.of(learning, model.prepare(learning), settings.window)
@@ -63,11 +63,19 @@ class NeuralModel(Model):
         run_epochs(model, sequences, blocks, monitor or Monitor())
         return model
 
+    def with_everyone(self, answers: pa.Table) -> Self:
+        """Trains anew for as many epochs as were best, since no student is left to validate on."""
+        assert self.best_epoch
+        settings = self.settings.model_copy(update={"epochs": self.best_epoch.number, "patience": None})
+        model = self.fit(answers, answers.slice(0, 10_000), settings)
+        model.settings, model.history = self.settings, self.history
+        return model
+
     def predict(self, answers: pa.Table) -> np.ndarray:
         return special.expit(self.logits(answers))
 
     def logits(self, answers: pa.Table) -> np.ndarray:
-        histories = self._histories(answers)
+        histories = self.histories(answers)
         return histories.in_table_order(lambda block: self.network.predict_logits(self._sequences(block)))
 
     def warm_up(self) -> None:
@@ -92,9 +100,6 @@ class NeuralModel(Model):
 
     def _named_weights(self) -> dict[str, Any]:
         return {f"{layer.name}.{weight.name}": weight for layer in self.network.parts() for weight in layer.weights}
-
-    def _histories(self, answers: pa.Table) -> Histories:
-        return Histories.of(answers, self.skill_slots, self.item_slots)
 
     def _sequences(self, histories: Histories) -> Sequences:
         return Sequences.of(histories, self.inputs(histories), self.settings.window)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dkt.models.neural.backend import keras, tf
-from dkt.models.neural.lanes import Sequences, chunks, take
+from dkt.models.neural.lanes import Inputs, Sequences, chunks, take
 from dkt.models.neural.lstm import LSTM, State
 
 Tensors = dict[str, tf.Tensor]
@@ -22,8 +22,9 @@ class Network(keras.layers.Layer):
         super().__init__(name="network")
         self._random = np.random.default_rng(seed)
         self.lstm = LSTM(units, self.next_seed())
-        self._advance = compiled(lambda rows, carries, state: self.lstm(self.gates(rows), carries, state))
+        self._advance = compiled(lambda rows, carries, state: self.lstm.states(self.gates(rows), carries, state))
         self._read = compiled(lambda past, rows: self.logits(past, rows))
+        self._step = compiled(self._one_row)
         self.built = True
 
     def gates(self, rows: Tensors) -> tf.Tensor:
@@ -56,24 +57,41 @@ class Network(keras.layers.Layer):
 
     def predict_logits(self, sequences: Sequences) -> np.ndarray:
         """[rows]"""
-        outputs, count = self._outputs(sequences), len(sequences.reads)
+        return self.read(sequences, self.states(sequences)[0])
+
+    def states(self, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        """The LSTM's output and cell, [answers + 1, units]: after each answer, then the zeros of no history."""
+        count = len(sequences.answers)
+        many = count > max(4 * sequences.lengths.max(initial=0), MANY_ROWS)
+        steps, lanes = MANY_LANES if many else FEW_LANES
+        outputs, cells = np.empty((2, count + 1, self.lstm.units), np.float32)
+        state = self.empty_state(lanes)
+        for answers in chunks(sequences.whole_students(lanes), steps):
+            rows = take(sequences.inputs, sequences.answers[answers])
+            output, cell = map(np.asarray, self._advance(rows, np.float32(sequences.carries[answers]), state))
+            outputs[answers], cells[answers], state = output, cell, (output[-1], cell[-1])
+        outputs[-1] = cells[-1] = 0
+        return outputs, cells
+
+    def read(self, sequences: Sequences, outputs: np.ndarray) -> np.ndarray:
+        """[rows] the logits, given the outputs of `states`."""
+        count = len(sequences.reads)
         logits = [
             self._read(outputs[sequences.reads[rows]], take(sequences.inputs, rows)).numpy()
             for rows in chunks(np.arange(count), FEW_ROWS if count < 2 * MANY_ROWS else MANY_ROWS)
         ]
         return np.concatenate(logits)[:count].astype(float)
 
-    def _outputs(self, sequences: Sequences) -> np.ndarray:
-        """[answers + 1, units]: the LSTM's output after each answer, and last the zeros of an empty history."""
-        count = len(sequences.answers)
-        many = count > max(4 * sequences.lengths.max(initial=0), MANY_ROWS)
-        steps, lanes = MANY_LANES if many else FEW_LANES
-        outputs, state = np.empty((count + 1, self.lstm.units), np.float32), self.empty_state(lanes)
-        for answers in chunks(sequences.whole_students(lanes), steps):
-            rows = take(sequences.inputs, sequences.answers[answers])
-            outputs[answers], state = self._advance(rows, np.float32(sequences.carries[answers]), state)
-        outputs[-1] = 0
-        return outputs
+    def step(self, row: Inputs, past: np.ndarray, state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """One row's logit [1] from the output `past` [units], and the output and cell once `state` has read it."""
+        joined, units = self._step(row, np.stack([past, *state])[:, None]).numpy(), self.lstm.units
+        return joined[:1].astype(float), joined[1 : 1 + units], joined[1 + units :]
+
+    def _one_row(self, row: Tensors, memory: tf.Tensor) -> tf.Tensor:
+        # Each tensor that goes in or out costs more than the arithmetic, so they are joined.
+        past, *state = tf.unstack(memory)
+        output, cell = self.lstm.states(self.gates(row)[None], tf.ones((1, 1)), tuple(state))
+        return tf.concat([self.logits(past, row), output[0, 0], cell[0, 0]], axis=0)
 
 
 def compiled(function: object) -> tf.types.experimental.PolymorphicFunction:
