@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dkt import models
+from dkt.answers import SCHEMA
 from dkt.evaluation.split import split
 from dkt.frames import StrPath, history_for, to_frame, training_answers
 from dkt.ingest.options import ReadOptions
@@ -14,6 +15,7 @@ from dkt.mastery import mastery, predictions
 from dkt.models.base import Model, Monitor
 from dkt.recipe import Recipe
 from dkt.simulate import simulate
+from dkt.tutor import Tutor
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Tracer:
         """For each student and skill, the `probability` of a right answer now, and what to `practise_next`."""
         return to_frame(mastery(self.model, history_for(self.model, answers, **options)))
 
+    def live(self, history: pd.DataFrame | None = None, **options: Any) -> Tutor:
+        """A tutor that goes on from these answers, and learns from each that it records."""
+        empty = history is None or (isinstance(history, pd.DataFrame) and history.empty)
+        return Tutor(self.model, SCHEMA.empty_table() if empty else history_for(self.model, history, **options))
+
     def report(self, answers: pd.DataFrame, path: StrPath, **options: Any) -> None:
         """Write the class report, one HTML page."""
         from dkt.reports import classroom
@@ -47,7 +54,7 @@ def sample(students: int = 600, seed: int = 0) -> pd.DataFrame:
 
 
 def fit(answers: pd.DataFrame, model: str = models.DEFAULT, **settings: Any) -> Tracer:
-    """Train on 64% of the students, stop on 16% and test on 20%, as the pipeline does.
+    """Train on 64% of the students, stop on 16% and test on 20%, as the pipeline does. Then learn from them all.
 
     The keywords are the model's settings, and any reading options.
     """
@@ -55,9 +62,11 @@ def fit(answers: pd.DataFrame, model: str = models.DEFAULT, **settings: Any) -> 
 
     options = {name: settings.pop(name) for name in ReadOptions.model_fields if name in settings}
     recipe = Recipe.of(model, settings)
-    parts = split(training_answers(answers, **options))
+    cleaned = training_answers(answers, **options)
+    parts = split(cleaned)
     trained = recipe.fit(parts.train, parts.validation, Monitor(progress_bar=True))
-    return Tracer(trained, evaluate(trained, parts.test)[1])
+    test = evaluate(trained, parts.test)[1]
+    return Tracer(trained if parts.named else trained.with_everyone(cleaned), test)
 
 
 def load(folder: StrPath) -> Tracer:

@@ -23,6 +23,10 @@ class Recipe:
         return cls(model, checked(models.find(model).Settings, settings or {}, f"{model} setting").model_dump())
 
     @classmethod
+    def of_model(cls, model: "Model") -> Self:
+        return cls(model.name, model.settings.model_dump())
+
+    @classmethod
     def several(cls, labels: Iterable[str], shared: Mapping[str, Any]) -> dict[str, Self]:
         """From labels like `dkt` or `dkt:units=100,dropout=0.3`. Each takes those `shared` settings that it has."""
         recipes = {}

@@ -8,18 +8,18 @@ from prefect import flow, get_run_logger
 from dkt import models
 from dkt.recipe import Recipe
 from flows.prepare import listed, prepare, read_options
-from tasks import registry
+from flows.training import train_and_log
+from tasks import registry, replay
 from tasks.cache import Output
-from tasks.evaluate import evaluate, metrics
-from tasks.log import Logged, log
+from tasks.evaluate import metrics
+from tasks.log import Logged
 from tasks.package import INSIDE
 from tasks.recovery import watched
-from tasks.report import report
 from tasks.sources import SAMPLE
 from tasks.split import split
 from tasks.store import check_name
 from tasks.tracking import Destination
-from tasks.train import history, train
+from tasks.train import history
 
 
 @flow(name="dkt-pipeline", persist_result=False)
@@ -35,40 +35,41 @@ def pipeline(
     format: str | None = None,
     reading: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Train a knowledge tracing model on exports, score it on unseen students, and register it in MLflow."""
+    """Train a model on exports, score it forward in time and on unseen students, and register it in MLflow."""
     check_name(name)
     recipe = Recipe.of(model, settings)
     to = Destination(name, origin=registry.SAMPLE if listed(source) == [SAMPLE] else registry.RUN)
     data = prepare(source, read_options(columns, skills, format, reading, as_published=as_published))
     splits = split(data.cleaned)
-    trained = train(splits, recipe, to)
-    evaluated = evaluate(splits, trained)
-    page = report(data.cleaned, splits, trained, evaluated)
-    logged = log(data.cleaned, splits, trained, evaluated, page, to)
+    done = train_and_log(data.cleaned, splits, recipe, to)
+    logged, shipped = done.logged, done.refitted or done.trained
 
     summary = data.cleaned.json("summary.json")
     for note in summary["notes"]:
         get_run_logger().info(note)
-    get_run_logger().info("Test AUC %.4f, in MLflow run %s", metrics(evaluated)["auc"], logged.run_id)
+    get_run_logger().info("Test AUC %.4f, in MLflow run %s", metrics(done.evaluated)["auc"], logged.run_id)
     return {
         "run_id": logged.run_id,
         "name": name,
         "model": model,
         "version": logged.version,
-        "model_path": str(logged.kept / registry.MODEL / INSIDE if logged.kept else trained.folder / "model"),
-        "report": str((logged.kept or page.folder) / "report.html"),
+        "model_path": str(logged.kept / registry.MODEL / INSIDE if logged.kept else shipped.folder / "model"),
+        "report": str((logged.kept or done.page.folder) / "report.html"),
         "data": summary,
         "students": splits.json("split.json")["students"],
-        "test": metrics(evaluated),
-        "epoch_seconds": [epoch.seconds for epoch in history(trained)],
+        "next_period": replay.figures(done.replayed),
+        "test": metrics(done.evaluated),
+        "epoch_seconds": [epoch.seconds for epoch in history(done.trained)],
         "stages": _timings(
             download=data.downloads,
             read=data.reads,
             clean=[data.cleaned],
             split=[splits],
-            train=[trained],
-            evaluate=[evaluated],
-            report=[page],
+            train=[done.trained],
+            evaluate=[done.evaluated],
+            next_period=[done.replayed],
+            refit=[done.refitted] if done.refitted else [],
+            report=[done.page],
             log=[logged],
         ),
     }

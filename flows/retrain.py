@@ -1,4 +1,4 @@
-"""dkt-retrain: a challenger from the exports in a folder, promoted only if it is no worse than the champion."""
+"""dkt-retrain: a challenger from the exports in a folder, promoted unless there is evidence against it."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,18 +9,16 @@ from dkt import models
 from dkt.errors import BadInput
 from dkt.recipe import Recipe
 from flows.prepare import read_options
-from tasks import inbox, registry, store
+from flows.training import train_and_log
+from tasks import inbox, registry, replay, store
 from tasks.cache import key
 from tasks.challenge import challenge
-from tasks.evaluate import evaluate
+from tasks.evaluate import metrics
 from tasks.home import lock
-from tasks.log import log
 from tasks.read import clean, read
 from tasks.recovery import watched
-from tasks.report import report
 from tasks.split import split
 from tasks.tracking import Destination
-from tasks.train import train
 
 
 @flow(name="dkt-retrain", persist_result=False)
@@ -60,21 +58,31 @@ def retrain(
         if waiting and memory.reads.keys() - reads.keys():
             return outcome("Left for next time: without the files still being written, part of the history is missing.")
         if not reads:
-            return outcome("Nothing new: the folder holds no finished export.")
+            remedy = "Put exports there, or name another folder."
+            return outcome(f"Nothing new: {inbox.place(folder)} holds no finished export. {remedy}")
 
         cleaned = clean(list(reads.values()), options)
         splits = split(cleaned)
         work = key(splits.digest, recipe.model, recipe.settings)
         now = replace(memory, reading=reading_key, reads={file: output.folder.name for file, output in reads.items()})
-        if work == memory.decided and registry.holds(name, memory.run_id):
+        champion = registry.champion(name)
+        sound = champion is None or registry.is_whole(name, champion)
+        if work == memory.decided and registry.holds(name, memory.run_id) and sound:
             now.save()
             return outcome("Nothing new: the answers and the settings are those of the last retraining.")
 
-        trained = train(splits, recipe, to)
-        evaluated = evaluate(splits, trained)
-        logged = log(cleaned, splits, trained, evaluated, report(cleaned, splits, trained, evaluated), to)
-        decision = challenge(name, cleaned, splits, evaluated, logged)
-        replace(now, decided=work, run_id=logged.run_id).save()
+        done = train_and_log(cleaned, splits, recipe, to)
+        verdict = challenge(name, recipe, cleaned, splits, done.evaluated, done.replayed, done.logged)
+        replace(now, decided=work, run_id=done.logged.run_id).save()
+    mended = "" if sound or champion != done.logged.version else "The champion's lost files have been written anew. "
     return outcome(
-        decision.reason, True, decision.promoted, challenger=logged.version, run_id=logged.run_id, **decision.figures
+        mended + verdict.reason,
+        True,
+        verdict.promoted,
+        challenger=done.logged.version,
+        run_id=done.logged.run_id,
+        next_period=replay.figures(done.replayed),
+        test=metrics(done.evaluated),
+        forward=verdict.outgoing or None,
+        **verdict.figures,
     )

@@ -18,7 +18,7 @@ from tasks.split import side, split
 from tasks.store import check_name
 from tasks.tracking import Destination
 from tasks.train import history
-from tasks.trial import Trial
+from tasks.trial import Trial, trial
 
 # Trials are chosen a round at a time, from finished rounds only, so that the search does not depend on timing.
 # That is also how it resumes: it replays, and finds the earlier trials in the cache.
@@ -65,7 +65,7 @@ def tune(
     def out_of_time() -> bool:  # replaying finished trials is free
         return time.time() > deadline and not all(one.cached for one in done.values())
 
-    with trial_runner(workers, scheduler) as start:
+    with trial_runner(trial, workers, scheduler) as start:
 
         def begin(number: int, students: str, label: str) -> Any:
             recipe, to = Recipe.of(model, search.tried[number]), Destination(name, label, parent)

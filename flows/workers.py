@@ -7,14 +7,13 @@ from typing import Any
 
 from dkt.errors import BadInput, Unavailable
 from tasks.stage import as_task
-from tasks.trial import Trial, trial
 
 # Given a trial's arguments, starts it. What it returns waits for the result.
-Start = Callable[..., Callable[[], Trial]]
+Start = Callable[..., Callable[[], Any]]
 
 
 @contextmanager
-def trial_runner(workers: int, scheduler: str | None) -> Iterator[Start]:
+def trial_runner(trial: Callable[..., Any], workers: int, scheduler: str | None) -> Iterator[Start]:
     # The stages inside a trial have the retries.
     task = as_task(trial, retries=0)
     if workers < 1:

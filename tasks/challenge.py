@@ -1,20 +1,22 @@
 """The stage that sets a challenger against the champion, and records the decision."""
 
-import json
 import re
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from prefect.artifacts import create_markdown_artifact
 
 from dkt.answers import read_parquet
 from dkt.files import whole
-from tasks import registry, store, tracking
+from dkt.recipe import Recipe
+from tasks import forward, registry, replay, store, tracking
 from tasks.cache import Output
 from tasks.evaluate import probability
 from tasks.home import folder
 from tasks.log import Logged
-from tasks.split import side
+from tasks.split import sides
 from tasks.stage import stage
 
 if TYPE_CHECKING:
@@ -23,52 +25,87 @@ if TYPE_CHECKING:
 SKILLS_SHOWN = 50
 
 
+@dataclass(frozen=True)
+class Verdict:
+    promoted: bool
+    reason: str
+    figures: dict[str, float]
+    outgoing: dict[str, float]  # how the model that was in use did on the answers that have come since
+
+
 @stage
-def challenge(name: str, cleaned: Output, splits: Output, evaluated: Output, logged: Logged) -> "Decision":
-    from dkt.evaluation import promotion
+def challenge(
+    name: str, recipe: Recipe, cleaned: Output, splits: Output, evaluated: Output, replayed: Output, logged: Logged
+) -> Verdict:
+    from dkt.evaluation import changes, promotion
 
     assert logged.version is not None
     answers, seen = read_parquet(cleaned.folder / "answers.parquet"), folder("retraining", name) / "answers.npy"
-    fingerprints = promotion.fingerprints(answers)
+    fingerprints = changes.fingerprints(answers)
     try:
         earlier = np.load(seen)
     except (OSError, EOFError, ValueError):
         earlier = fingerprints[:0]
-    new = ~np.isin(fingerprints, earlier)
+    arrived = ~np.isin(fingerprints, earlier)
+    challenger = promotion.Challenger(
+        recipe, answers, sides(splits), probability(evaluated), replay.predictions(replayed)
+    )
 
     with registry.deciding(name):
         crowned = registry.champion(name)
         if crowned == logged.version:
-            return promotion.Decision(
-                False, "This data and these settings give the model that is champion already.", {}
-            )
+            return Verdict(False, "This data and these settings give the model that is champion already.", {}, {})
         reigning = crowned or registry.newest(name, registry.RUN)
-        champion = _load(name, reigning, bool(crowned)) if reigning else None
-        decision = promotion.decide(side(splits, "train"), side(splits, "test"), probability(evaluated), champion)
-        changes, new_skills = promotion.changes(answers, new, champion)
-        _record(logged, reigning, decision, changes | {"lost_answers": len(earlier) - int((~new).sum())}, new_skills)
+        # A model whose files are lost is of no use to anyone, so it is not defended.
+        lost = reigning is not None and not registry.is_whole(name, reigning)
+        since = arrived if crowned and len(earlier) else np.zeros_like(arrived)
+        champion = _load(name, reigning, bool(crowned), answers, since) if reigning and not lost else None
+        decision = promotion.decide(challenger, champion)
+        if lost:
+            reason = f"The files of version {reigning}, which was in use, are lost or cut. {decision.reason}"
+            decision = promotion.Decision(decision.promoted, reason, decision.figures)
+
+        outgoing = changes.going_forward(champion.model, answers, champion.new, arrived) if champion else {}
+        new_skills = sorted(promotion.skills_of(answers) - set(champion.model.skills if champion else []))
+        changed = changes.volume(answers, arrived)
+        changed |= {"lost_answers": len(earlier) - int((~arrived).sum()), "new_skills": len(new_skills)}
+        if outgoing:
+            changed["champion_calibration_error_on_new"] = outgoing["saved_calibration_error"]
+            changed["champion_mean_prediction_on_new"] = outgoing.pop("saved_mean_prediction")
+            forward.add_point(name, logged.version, outgoing)
+        _record(
+            logged,
+            reigning,
+            decision,
+            {"promotion": decision.figures, "forward": outgoing, "change": changed},
+            new_skills,
+        )
         if decision.promoted:
             registry.promote(name, logged.version)
     with whole(seen) as partial:
         np.save(partial, fingerprints)
-    return decision
+    return Verdict(decision.promoted, decision.reason, decision.figures, outgoing)
 
 
-def _load(name: str, version: int, crowned: bool) -> "Champion":
+def _load(name: str, version: int, crowned: bool, answers: pa.Table, since: np.ndarray) -> "Champion":
+    """A model of format 1 cannot tell what it learned from. Only what has come `since` is surely new to it."""
     from dkt import models
     from dkt.evaluation.promotion import Champion
 
     with registry.chosen(name, version) as (path, _):
-        start, stop = json.loads((path / "split.json").read_text())["unseen"]
-        return Champion(models.load(path), (start, stop), crowned)
+        model = models.load(path)
+    return Champion(model, ~model.learned.among(answers) if model.learned.answers else since, crowned)
 
 
 def _record(
-    logged: Logged, reigning: int | None, decision: "Decision", changes: dict[str, float], new_skills: list[str]
+    logged: Logged,
+    reigning: int | None,
+    decision: "Decision",
+    groups: dict[str, dict[str, float]],
+    new_skills: list[str],
 ) -> None:
     verdict = "promoted" if decision.promoted else "turned down"
-    figures = {f"promotion_{name}": value for name, value in decision.figures.items()}
-    figures |= {f"change_{name}": value for name, value in changes.items()}
+    figures = {f"{group}_{name}": value for group, some in groups.items() for name, value in some.items()}
     page = [
         f"# Version {logged.version} was {verdict}",
         "",

@@ -1,19 +1,19 @@
 """The stage that records a training in MLflow and registers its model."""
 
+import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from dkt.models.base import WEIGHTS, best_epoch
 from dkt.recipe import Recipe
-from tasks import registry, store, tracking
+from tasks import registry, replay, store, tracking
 from tasks.cache import MANIFEST, Output, file_digest, key
 from tasks.code import code_digest
 from tasks.home import lock
 from tasks.package import INSIDE, packaged
 from tasks.stage import stage
 from tasks.train import history
-
-WEIGHTS = "weights.npz"
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,31 @@ class Logged:
 
 @stage
 def log(
-    cleaned: Output, splits: Output, trained: Output, evaluated: Output, report: Output | None, to: tracking.Destination
+    cleaned: Output,
+    splits: Output,
+    trained: Output,
+    evaluated: Output,
+    report: Output | None,
+    to: tracking.Destination,
+    replayed: Output | None = None,
+    refitted: Output | None = None,
 ) -> Logged:
     """MLflow is this stage's cache: a finished run that holds the same result is not logged twice."""
     started = time.perf_counter()
+    shipped = refitted or trained
     # Not the training's digest, which covers its timings: the same model, trained again, is the same result.
-    weights = file_digest(trained.folder / "model" / WEIGHTS)
+    weights = shipped.json(MANIFEST)[f"model/{WEIGHTS}"]
     page = report and (cleaned.digest, code_digest("tasks.report"))
     result = key(trained.folder.name, weights, evaluated.digest, page, to.parent, to.label)
     with lock(result):
         runs = [run for run in tracking.find_runs(to.name, tracking.RESULT, result) if run.info.status == "FINISHED"]
         run_id = runs[0].info.run_id if runs else _new_run(cleaned, splits, trained, evaluated, to)
+        if replayed and not runs:
+            tracking.record(run_id, metrics=replay.numbers(replayed, "next_period"))
         if runs and not trained.cached:
             tracking.discard_training(to, trained.folder.name)
-        if not runs or not _holds_model(run_id, trained):
-            with packaged(trained.folder / "model") as package:
+        if not runs or not _holds_model(run_id, shipped):
+            with packaged(shipped.folder / "model") as package:
                 store.client().log_artifacts(run_id, str(package), registry.MODEL)
             for file in sorted(report.folder.iterdir()) if report else []:
                 if file.name != MANIFEST:
@@ -62,7 +72,7 @@ def _new_run(cleaned: Output, splits: Output, trained: Output, evaluated: Output
 
     prefix = "test" if evaluation["students"] == "test" else "best_validation"
     metrics = {f"{prefix}_{name}": value for name, value in evaluation["metrics"].items()}
-    if best := min(epochs, key=lambda epoch: epoch.validation_loss, default=None):
+    if best := best_epoch(epochs):
         metrics = {"best_epoch": best.number, "best_validation_auc": best.validation_auc} | metrics
     tracking.record(
         run_id,
@@ -82,10 +92,19 @@ def _new_run(cleaned: Output, splits: Output, trained: Output, evaluated: Output
     return run_id
 
 
-def _holds_model(run_id: str, trained: Output) -> bool:
+def _holds_model(run_id: str, shipped: Output) -> bool:
     """False if the copy of the model under DKT_HOME was deleted or cut. A remote store is trusted."""
     if not (kept := registry.kept_folder(run_id)):
         return True
-    ours, theirs = trained.folder / "model", kept / registry.MODEL / INSIDE
-    complete = all((theirs / file.name).is_file() for file in ours.iterdir())
-    return complete and file_digest(theirs / WEIGHTS) == file_digest(ours / WEIGHTS)
+    ours, theirs = shipped.folder / "model", kept / registry.MODEL / INSIDE
+    # Not their digests: the same model, trained again, has other timings in its description.
+    described = all(_is_json(theirs / file.name) for file in ours.glob("*.json"))
+    return described and (theirs / WEIGHTS).is_file() and file_digest(theirs / WEIGHTS) == file_digest(ours / WEIGHTS)
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        json.loads(path.read_text())
+    except (FileNotFoundError, ValueError):
+        return False
+    return True

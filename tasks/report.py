@@ -5,12 +5,17 @@ from pathlib import Path
 from tasks.cache import Output, cached, key
 from tasks.code import code_digest
 from tasks.evaluate import metrics, probability
+from tasks.replay import figures
 from tasks.split import side
 from tasks.stage import stage
 
 
 @stage
-def report(cleaned: Output, splits: Output, trained: Output, evaluated: Output) -> Output:
+def report(
+    cleaned: Output, splits: Output, trained: Output, evaluated: Output, replayed: Output | None = None
+) -> Output:
+    next_period = figures(replayed) if replayed else None
+
     def build(folder: Path) -> None:
         import pandas as pd
 
@@ -28,6 +33,9 @@ def report(cleaned: Output, splits: Output, trained: Output, evaluated: Output) 
             model=model,
             predictions=predictions.to_pandas(types_mapper=pd.ArrowDtype).assign(probability=probability(evaluated)),
             metrics=metrics(evaluated),
+            next_period=next_period,
         )
 
-    return cached("report", key(cleaned.digest, trained.digest, evaluated.digest, code_digest(__name__)), build)
+    return cached(
+        "report", key(cleaned.digest, trained.digest, evaluated.digest, next_period, code_digest(__name__)), build
+    )

@@ -32,8 +32,9 @@ def score(
         sources, options.for_model(model.conventions), model.conventions.get("item_skills", {})
     )
 
+    learned = 0
     if what == "predictions":
-        table = predictions(model, answers)
+        table, learned = predictions(model, answers), int(model.learned.among(answers).sum())
         write_answers(answers, output, **{name: table[name] for name in table.column_names[answers.num_columns :]})
     elif output.suffix.lower() == ".html":
         from dkt.reports import classroom
@@ -42,4 +43,10 @@ def score(
     else:
         write_table(pa.RecordBatchReader.from_batches(MASTERY_SCHEMA, mastery_batches(model, answers)), output)
     unknown = set(pc.unique(pc.list_flatten(answers["skills"])).to_pylist()) - set(model.skills)
-    return {"model": which, "output": str(output), "unknown_skills": len(unknown), **summary.model_dump()}
+    return {
+        "model": which,
+        "output": str(output),
+        "unknown_skills": len(unknown),
+        "learned_answers": learned,
+        **summary.model_dump(),
+    }

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.answers import read_parquet, write_parquet
-from dkt.evaluation import split as splitting
+from dkt.evaluation.split import SIDES, Split
 from tasks.cache import Output, cached, key
 from tasks.code import code_digest
 from tasks.stage import stage
@@ -16,12 +16,14 @@ from tasks.stage import stage
 @stage
 def split(cleaned: Output, fold: int = 0, folds: int = 5) -> Output:
     def build(folder: Path) -> None:
-        parts = splitting.split(read_parquet(cleaned.folder / "answers.parquet"), fold, folds)
+        from dkt.evaluation.split import split
+
+        parts = split(read_parquet(cleaned.folder / "answers.parquet"), fold, folds)
         students = {}
-        for name in splitting.SIDES:
+        for name in SIDES:
             write_parquet(getattr(parts, name), folder / f"{name}.parquet")
             students[name] = pc.count_distinct(getattr(parts, name)["student"]).as_py()
-        description = {"students": students, "unseen": parts.unseen, "fold": f"{fold + 1} of {folds}"}
+        description = {"students": students, "named": parts.named, "fold": f"{fold + 1} of {folds}"}
         (folder / "split.json").write_text(json.dumps(description))
 
     return cached("split", key(cleaned.digest, fold, folds, code_digest(__name__)), build)
@@ -29,3 +31,8 @@ def split(cleaned: Output, fold: int = 0, folds: int = 5) -> Output:
 
 def side(splits: Output, name: str) -> pa.Table:
     return read_parquet(splits.folder / f"{name}.parquet")
+
+
+def sides(splits: Output) -> Split:
+    train, validation, test = (side(splits, name) for name in SIDES)
+    return Split(train, validation, test, splits.json("split.json")["named"])

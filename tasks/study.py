@@ -1,19 +1,23 @@
 """A comparison or a search as a whole: its parent run in MLflow, its table and its report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prefect.runtime import flow_run
 
 from dkt.recipe import Recipe
-from tasks import evaluate, store, tracking
-from tasks.cache import key
+from tasks import evaluate, replay, store, tracking
+from tasks.cache import Output, key
 from tasks.home import folder
 from tasks.split import side
 from tasks.stage import stage
 from tasks.train import history
 from tasks.trial import Trial
+
+if TYPE_CHECKING:
+    from dkt.evaluation.metrics import Estimate
 
 AVERAGED = ("log_loss", "auc_after_first", "calibration_error", "reversals")
 Row = dict[str, Any]
@@ -44,14 +48,11 @@ def table(entries: dict[str, tuple[Recipe, list[list[Trial]]]]) -> list[Row]:
     seeds = {
         label: [metrics.mean([auc(one) for one in folds]) for folds in runs] for label, (_, runs) in entries.items()
     }
-    ranked = sorted(seeds, key=lambda label: -metrics.mean(seeds[label]).value)
     rows = []
-    for label in ranked:
+    for label, intervals in _ranked(seeds).items():
         recipe, runs = entries[label]
         trials = [one for folds in runs for one in folds]
-        scores = [evaluate.metrics(one.evaluated) for one in trials]
         trainings = [one.trained.json("training.json") for one in trials]
-        gaps = [own - best for own, best in zip(seeds[label], seeds[ranked[0]], strict=True)]
         rows.append(
             {
                 "model": label,
@@ -60,12 +61,47 @@ def table(entries: dict[str, tuple[Recipe, list[list[Trial]]]]) -> list[Row]:
                 "students": trials[0].evaluated.json("evaluation.json")["students"],
                 "state": "pruned" if trainings[0]["pruned"] else "complete",
                 "seconds": fmean(training["seconds"] for training in trainings),
-                **metrics.auc_interval(*seeds[label]),
-                **(metrics.difference_interval(*gaps) if label != ranked[0] else {}),
-                **{name: fmean(one[name] for one in scores) for name in AVERAGED if all(name in one for one in scores)},
+                **intervals,
+                **_means([evaluate.metrics(one.evaluated) for one in trials], AVERAGED),
             }
         )
     return rows
+
+
+def table_by_time(entries: dict[str, tuple[Recipe, list[Output]]]) -> list[Row]:
+    """The same from replays by seed, with the figures on new items and from new students."""
+    from dkt.evaluation import metrics
+
+    seeds = {label: [metrics.auc(replay.predictions(one)) for one in runs] for label, (_, runs) in entries.items()}
+    rows = []
+    for label, intervals in _ranked(seeds).items():
+        recipe, figures = entries[label][0], [replay.figures(one) or {} for one in entries[label][1]]
+        names = [*AVERAGED, "seconds", "answers", *(name for name in figures[0] if name.startswith("new_"))]
+        about = {
+            "model": label,
+            "name": recipe.model,
+            "settings": recipe.settings,
+            "students": "all",
+            "state": "complete",
+        }
+        rows.append(about | intervals | _means(figures, names))
+    return rows
+
+
+def _ranked(seeds: "dict[str, list[Estimate]]") -> dict[str, dict[str, float]]:
+    """Each label's AUC and its difference from the best one's, with their intervals, best first."""
+    from dkt.evaluation import metrics
+
+    best, *others = sorted(seeds, key=lambda label: -metrics.mean(seeds[label]).value)
+    ranked = {best: metrics.auc_interval(*seeds[best])}
+    for label in others:
+        gaps = [own - leading for own, leading in zip(seeds[label], seeds[best], strict=True)]
+        ranked[label] = metrics.auc_interval(*seeds[label]) | metrics.difference_interval(*gaps)
+    return ranked
+
+
+def _means(scores: list[dict[str, float]], names: Sequence[str]) -> dict[str, float]:
+    return {name: fmean(one[name] for one in scores) for name in names if all(name in one for one in scores)}
 
 
 @stage
@@ -76,6 +112,7 @@ def close_study(run_id: str, title: str, rows: list[Row], trials: dict[str, list
     histories = {label: [history(one.trained) for one in some] for label, some in trials.items()}
     study.write(output := folder("studies", run_id), title=title, rows=rows, histories=histories)
     store.client().log_artifacts(run_id, str(output))
-    tracking.record(run_id, metrics={f"test_{name}": rows[0][name] for name in ("auc", "auc_low", "auc_high")})
+    prefix = "forward" if rows[0]["students"] == "all" else "test"
+    tracking.record(run_id, metrics={f"{prefix}_{name}": rows[0][name] for name in ("auc", "auc_low", "auc_high")})
     store.client().set_terminated(run_id)
     return output / "report.html"

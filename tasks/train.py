@@ -38,7 +38,6 @@ def train(splits: Output, recipe: Recipe, to: tracking.Destination, rivals: Sequ
             if watcher.run_id:  # a search goes on to its next trial
                 store.client().set_terminated(watcher.run_id, "FAILED")
             raise
-        # With its cut points a model can tell which students it never saw.
         shutil.copy(splits.folder / "split.json", output / "model")
         training = {"pruned": watcher.pruned, "seconds": time.perf_counter() - started}
         (output / "training.json").write_text(json.dumps(training))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dkt.recipe import Recipe
-from tasks.cache import Output
+from tasks import replay, store, tracking
+from tasks.cache import Output, key
 from tasks.evaluate import evaluate, metrics
 from tasks.log import log
 from tasks.report import report
+from tasks.stage import stage
 from tasks.tracking import Destination
 from tasks.train import train
 
@@ -18,7 +20,6 @@ class Trial:
     splits: Output
     trained: Output
     evaluated: Output
-    run_id: str
     cached: bool
 
 
@@ -35,4 +36,20 @@ def trial(
     page = report(cleaned, splits, trained, evaluated) if students == "test" else None
     logged = log(cleaned, splits, trained, evaluated, page, to)
     print(f"{to.label}: {students} AUC {metrics(evaluated)['auc']:.4f}", file=sys.stderr)
-    return Trial(splits, trained, evaluated, logged.run_id, trained.cached and evaluated.cached and logged.cached)
+    return Trial(splits, trained, evaluated, trained.cached and evaluated.cached and logged.cached)
+
+
+def trial_by_time(cleaned: Output, recipe: Recipe, to: Destination) -> Output:
+    replayed = replay.replay(cleaned, recipe)
+    _log_replay(replayed, recipe, to)
+    print(f"{to.label}: forward AUC {replay.numbers(replayed, 'forward')['forward_auc']:.4f}", file=sys.stderr)
+    return replayed
+
+
+@stage
+def _log_replay(replayed: Output, recipe: Recipe, to: Destination) -> None:
+    result = key(replayed.folder.name, to.parent, to.label)
+    if not any(run.info.status == "FINISHED" for run in tracking.find_runs(to.name, tracking.RESULT, result)):
+        run_id = tracking.open_training(to, replayed.folder.name, recipe)
+        tracking.record(run_id, metrics=replay.numbers(replayed, "forward"), tags={tracking.RESULT: result})
+        store.client().set_terminated(run_id)

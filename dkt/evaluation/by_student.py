@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dkt.answers import codes
 from dkt.evaluation import metrics
@@ -34,13 +33,3 @@ def evaluate(model: Model, answers: pa.Table) -> tuple[np.ndarray, dict[str, flo
             results |= {f"{name}_{key}": value for key, value in metrics.score(rows).items()}
     results["reversals"] = reversals(timeline(model, answers.slice(0, REVERSAL_ANSWERS)))
     return probability, results
-
-
-def skill_means(train: pa.Table, answers: pa.Table) -> np.ndarray:
-    """The floor for any model: predict each skill's share of right answers in training."""
-    skill, names = codes(pc.list_flatten(train["skills"]))
-    correct = train["correct"].to_numpy()[pc.list_parent_indices(train["skills"]).to_numpy()]
-    means = np.r_[np.bincount(skill, correct) / np.bincount(skill), pc.mean(train["correct"]).as_py()]
-    asked = pc.index_in(pc.list_flatten(answers["skills"]), names).fill_null(-1).to_numpy()
-    row = pc.list_parent_indices(answers["skills"]).to_numpy()
-    return np.bincount(row, means[asked]) / np.bincount(row)

@@ -42,8 +42,8 @@ def mean(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(float(np.mean([estimate.value for estimate in estimates])), shares / len(estimates))
 
 
-def margin(*seeds: Estimate) -> float:
-    """Half the width of the 95% interval of the mean over seeds: students' error plus the seeds' own."""
+def margin(*seeds: Estimate, confidence: float = 0.95) -> float:
+    """Half the width of the interval of the mean over seeds: students' error plus the seeds' own."""
     shares = mean(seeds).shares
     students = len(shares)
     if students < 2:
@@ -52,7 +52,7 @@ def margin(*seeds: Estimate) -> float:
     variance = (shares**2).sum() * (students / (students - 1)) ** 2
     if len(seeds) > 1:
         variance += np.var([seed.value for seed in seeds], ddof=1) / len(seeds)
-    return float(special.stdtrit(students - 1, 0.975) * np.sqrt(variance))
+    return float(special.stdtrit(students - 1, (1 + confidence) / 2) * np.sqrt(variance))
 
 
 def auc_interval(*seeds: Estimate) -> dict[str, float]:
@@ -76,6 +76,13 @@ def calibration(predictions: pd.DataFrame) -> pd.DataFrame:
 def calibration_error(predictions: pd.DataFrame) -> float:
     bins = calibration(predictions)
     return float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["answers"]))
+
+
+def calibration_noise(predictions: pd.DataFrame) -> float:
+    """The calibration error that perfect probabilities would show by chance on so few answers."""
+    bins = calibration(predictions)
+    expected_gap = np.sqrt(2 / np.pi * bins["predicted"] * (1 - bins["predicted"]) / bins["answers"])
+    return float(np.average(expected_gap, weights=bins["answers"]))
 
 
 def has_both_results(predictions: pd.DataFrame) -> bool:

@@ -1,95 +1,198 @@
-"""Whether a newly trained challenger replaces the champion, and what changed in the data."""
+"""Whether a newly trained challenger replaces the champion.
 
-from dataclasses import dataclass
+A fresher model of the same recipe ships unless there is evidence against it, because a class is too small to prove
+that it is better. Each check gives its objection in words, or None.
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dkt.evaluation import metrics
-from dkt.evaluation.by_student import scored, skill_means
-from dkt.evaluation.split import positions
+from dkt.evaluation import metrics, replay
+from dkt.evaluation.agreement import agreement, as_questions
+from dkt.evaluation.by_student import scored
+from dkt.evaluation.split import Split
+from dkt.models.average import running_average
 from dkt.models.base import Model
+from dkt.recipe import Recipe
+
+SURE = 0.99  # the confidence that "clearly" stands for. Several checks run every night, so 95% would be too little
+LEAST_GAP = 0.02  # of AUC. On large data a smaller one can be certain, and still no reason to keep a stale model
+LEAST_AUC = 0.55
+MOST_CALIBRATION_ERROR = 0.1  # beyond what chance alone gives
+MOST_LOST_ANSWERS, MOST_LOST_SKILLS = 0.25, 0.5
+LEAST_AGREEMENT, AGREEMENT_ERRORS = 0.5, 1.8
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Challenger:
+    recipe: Recipe
+    answers: pa.Table  # all of them
+    sides: Split
+    on_test: np.ndarray  # the probabilities of `sides.test`, from before it learned from those students
+    next_period: pd.DataFrame | None  # as `replay.next_period` gives it
 
 
 @dataclass(frozen=True)
 class Champion:
     model: Model
-    unseen: tuple[float, float]  # as in `Split`
-    # False for a model that is only in use for want of a champion. It stays only if it is shown to be better.
-    crowned: bool = True
+    new: np.ndarray  # which of the challenger's answers are known to have come since it was trained
+    crowned: bool = True  # False for a model that is only in use for want of a champion
+
+    @property
+    def title(self) -> str:
+        return "the champion" if self.crowned else "the model in use"
 
 
 @dataclass(frozen=True)
 class Decision:
     promoted: bool
     reason: str
-    figures: dict[str, float]
+    figures: Figures = field(default_factory=dict)
 
 
-def decide(train: pa.Table, test: pa.Table, probability: np.ndarray, champion: Champion | None) -> Decision:
-    """`train` and `test` are the challenger's students, and `probability` its predictions on `test`."""
-    challenger = scored(test, probability)
-    own, floor = metrics.auc(challenger).value, metrics.auc(scored(test, skill_means(train, test))).value
-    figures = {"test_auc": own, "skill_mean_auc": floor}
-    against_floor = f"each skill's mean (AUC {own:.4f} against {floor:.4f})"
-    # On noise the means score under a half as often as not, and beating that proves nothing.
-    if own <= max(floor, 0.5):
-        return Decision(False, f"The challenger does not beat both chance and predicting {against_floor}.", figures)
-    first = Decision(True, f"There was no champion, and the challenger beats predicting {against_floor}.", figures)
+def decide(challenger: Challenger, champion: Champion | None) -> Decision:
+    figures: Figures = {}
+    objection = _to_the_data(challenger.answers, champion, figures) if champion else None
+    objection = objection or _to_the_model(challenger, figures)
+    if objection:
+        return Decision(False, f"{objection} `dkt promote` overrides this.", figures)
     if champion is None:
-        return first
+        return Decision(True, "There was no champion, and nothing speaks against the challenger.", figures)
+    if Recipe.of_model(champion.model) == challenger.recipe:
+        return _fresher(challenger, champion, figures)
+    return _other_recipe(challenger, champion, figures)
 
-    def undecided(why: str) -> Decision:
-        return Decision(False, f"{why} `dkt promote` overrides this.", figures) if champion.crowned else first
 
-    # The comparison sees only today's data, so it cannot tell what the challenger has forgotten.
-    lost = len(set(champion.model.skills) - _skills(train) - _skills(test))
-    if lost > len(champion.model.skills) / 2:
-        return undecided(f"The data lacks {lost:,} of the champion's skills. Were old exports taken out of the folder?")
-    position = positions(test)
-    neutral = (champion.unseen[0] <= position) & (position < champion.unseen[1])
-    if not metrics.has_both_results(challenger[neutral]):
-        return undecided("Too few students are unseen by both models to compare them.")
-    answers = test.filter(neutral)
-    new, old = metrics.auc(challenger[neutral]), metrics.auc(scored(answers, champion.model.predict(answers)))
+def _to_the_data(answers: pa.Table, champion: Champion, figures: Figures) -> str | None:
+    return (
+        (_lost_data(answers, champion.model) if champion.crowned else None)
+        or _ranked_backwards(answers, champion, figures)
+        or _other_students(answers, champion.new, figures)
+    )
+
+
+def _lost_data(answers: pa.Table, champion: Model) -> str | None:
+    question = "Were old exports taken out of the folder?"
+    skills = len(set(champion.skills) - skills_of(answers))
+    if skills > MOST_LOST_SKILLS * len(champion.skills):
+        return f"The data lacks {skills:,} of the champion's skills. {question}"
+    learned = champion.learned
+    seconds = answers["time"].cast(pa.int64()).to_numpy() / 1e6
+    lost = learned.answers - np.count_nonzero(~(seconds > (learned.until or np.inf)))
+    if lost > MOST_LOST_ANSWERS * learned.answers:
+        return f"The data lacks {lost:,} of the {learned.answers:,} answers that the champion learned from. {question}"
+    return None
+
+
+def _ranked_backwards(answers: pa.Table, champion: Champion, figures: Figures) -> str | None:
+    """On questions that the champion knows, so that it cannot be caught out by a hard new quiz."""
+    model = champion.model
+    if model.items:
+        known = pc.is_in(answers["item"], pa.array(model.items))
+    else:
+        known = pc.is_in(pc.list_element(answers["skills"], 0), pa.array(model.skills))
+    if not (rows := champion.new & known.to_numpy()).any():
+        return None
+    # From earlier answers only: among themselves, exchanged results agree as well as true ones.
+    predictions = scored(answers, model.predict(as_questions(answers, champion.new)))[rows]
+    if not metrics.has_both_results(predictions):
+        return None
+    auc = metrics.auc(predictions)
+    figures["champion_auc_on_known_questions"] = auc.value
+    if _is_clearly_below(auc, 0.5):
+        return (
+            f"The new answers contradict the old: {champion.title} ranks them worse than chance "
+            f"(AUC {auc.value:.4f}). Are right and wrong exchanged in an export?"
+        )
+    return None
+
+
+def _other_students(answers: pa.Table, new: np.ndarray, figures: Figures) -> str | None:
+    if not (found := agreement(answers, new)):
+        return None
+    figures["agreement"] = found.slope
+    if found.slope >= LEAST_AGREEMENT or found.slope + AGREEMENT_ERRORS * found.error >= 1:
+        return None
+    return (
+        f"The new answers contradict the old: of {found.students:,} students, those who were stronger now do "
+        f"{'worse' if found.slope < -2 * found.error else 'hardly better'} than the others (agreement "
+        f"{found.slope:.2f}, where about 1 is usual). Are right and wrong exchanged in an export, or are the results "
+        "beside the wrong students?"
+    )
+
+
+def _to_the_model(challenger: Challenger, figures: Figures) -> str | None:
+    test, share_correct = challenger.sides.test, pc.mean(challenger.sides.train["correct"]).as_py()
+    on_test = scored(test, challenger.on_test).assign(average=running_average(test, share_correct))
+    test_auc, error = metrics.auc(on_test), metrics.calibration_error(on_test)
+    figures |= {"test_auc": test_auc.value, "calibration_error": error}
+    if _is_clearly_below(test_auc, LEAST_AUC, by=0):
+        return f"The challenger is hardly better than chance (AUC {test_auc.value:.4f} on its test students)."
+
+    forward = challenger.next_period is not None
+    predictions = challenger.next_period if forward else on_test
+    own, average = metrics.auc(predictions), replay.average_auc(predictions)
+    figures["average_auc"] = average.value
+    if _is_clearly_below(own - average, 0):
+        return (
+            f"The challenger is clearly worse than each student's running average: AUC {own.value:.4f} against "
+            f"{average.value:.4f} {'in the next period' if forward else 'on its test students'}."
+        )
+    # On test students, whose classmates have shown how hard each quiz is.
+    if error > MOST_CALIBRATION_ERROR + 2 * metrics.calibration_noise(on_test):
+        return f"The challenger is badly calibrated: its probabilities are off by {error:.2f} on its test students."
+    return None
+
+
+def _fresher(challenger: Challenger, champion: Champion, figures: Figures) -> Decision:
+    """The two are compared on what neither has learned from: the test students' new answers."""
+    test, answers = challenger.sides.test, challenger.answers
+    new = champion.new[pc.is_in(answers["student"], pc.unique(test["student"])).to_numpy()]
+    ours = scored(test, challenger.on_test)[new]
+    fresher = f"The challenger is a fresher model with the recipe of {champion.title}, and nothing speaks against it."
+    if not metrics.has_both_results(ours):
+        return Decision(True, fresher, figures)
+    gap, words = _compare(ours, scored(test, champion.model.predict(test))[new], figures)
+    if _is_clearly_below(gap, 0):
+        return Decision(
+            False, f"The challenger is clearly worse than {champion.title} on new answers: {words}", figures
+        )
+    return Decision(True, f"{fresher} On new answers: {words}", figures)
+
+
+def _other_recipe(challenger: Challenger, champion: Champion, figures: Figures) -> Decision:
+    """The champion's recipe is fitted on the same answers, so that neither side gains by being fresher."""
+    recipe, sides = Recipe.of_model(champion.model), challenger.sides
+    if challenger.next_period is not None and (rival := replay.next_period(recipe, challenger.answers)):
+        ours, theirs, where = challenger.next_period, rival[1], "in the next period"
+    else:
+        ours, where = scored(sides.test, challenger.on_test), "on test students"
+        theirs = scored(sides.test, recipe.fit(sides.train, sides.validation).predict(sides.test))
+    gap, words = _compare(ours, theirs, figures)
+    verdict = "at least as good as" if gap.value >= 0 else "worse than"
+    reason = f"The challenger has another recipe, which is {verdict} {champion.title}'s {where}: {words}"
+    return Decision(gap.value >= 0, reason, figures)
+
+
+def _compare(ours: pd.DataFrame, theirs: pd.DataFrame, figures: Figures) -> tuple[metrics.Estimate, str]:
+    new, old = metrics.auc(ours), metrics.auc(theirs)
     gap = metrics.difference_interval(new - old)
     figures |= {"challenger_auc": new.value, "champion_auc": old.value, "students": len(new.shares), **gap}
-    promoted = new.value >= old.value
-    rival = "the champion" if champion.crowned else "the model in use"
-    reason = (
-        f"The challenger is {'at least as good as' if promoted else 'worse than'} {rival}: "
-        f"AUC {new.value:.4f} against {old.value:.4f} on {len(new.shares):,} students that neither has seen "
-        f"(difference {gap['difference']:+.4f}, 95% interval {gap['difference_low']:+.4f} to "
-        f"{gap['difference_high']:+.4f})."
+    return new - old, (
+        f"AUC {new.value:.4f} against {old.value:.4f}, from {len(new.shares):,} students (difference "
+        f"{gap['difference']:+.4f}, 95% interval {gap['difference_low']:+.4f} to {gap['difference_high']:+.4f})."
     )
-    return Decision(promoted, reason, figures)
 
 
-def _skills(answers: pa.Table) -> set[str]:
+def _is_clearly_below(estimate: metrics.Estimate, limit: float, by: float = LEAST_GAP) -> bool:
+    return estimate.value + max(metrics.margin(estimate, confidence=SURE), by) < limit
+
+
+def skills_of(answers: pa.Table) -> set[str]:
     return set(pc.unique(pc.list_flatten(answers["skills"])).to_pylist())
-
-
-def fingerprints(answers: pa.Table) -> np.ndarray:
-    """A number for each answer that stays the same as the history grows around it."""
-    alike = pd.util.hash_pandas_object(answers.select(["student", "item", "time", "correct"]).to_pandas(), index=False)
-    return alike.to_numpy() + alike.groupby(alike).cumcount().to_numpy().astype(np.uint64)
-
-
-def changes(answers: pa.Table, new: np.ndarray, champion: Champion | None) -> tuple[dict[str, float], list[str]]:
-    """Figures on the answers marked `new` and those before them, and the skills that the champion lacks."""
-    correct = answers["correct"].to_numpy()
-    known = set(champion.model.skills if champion else [])
-    skills = sorted(_skills(answers) - known)
-    figures: dict[str, float] = {"answers": len(answers), "new_answers": int(new.sum()), "new_skills": len(skills)}
-    for name, rows in ("earlier_share_correct", ~new), ("new_share_correct", new):
-        if rows.any():
-            figures[name] = float(correct[rows].mean())
-    if champion and new.any():
-        active = pc.is_in(answers["student"], pc.unique(answers["student"].filter(new))).to_numpy()
-        histories = answers.filter(active)
-        predictions = scored(histories, champion.model.predict(histories))[new[active]]
-        figures["champion_mean_prediction_on_new"] = float(predictions["probability"].mean())
-        figures["champion_calibration_error_on_new"] = metrics.calibration_error(predictions)
-    return figures, skills

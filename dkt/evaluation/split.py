@@ -12,7 +12,6 @@ from dkt.errors import BadInput
 
 SIDES = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
-# Saved models record positions under this salt. Changing it is a change of the model format.
 SALT = b"dkt-split"
 
 
@@ -21,8 +20,7 @@ class Split:
     train: pa.Table
     validation: pa.Table
     test: pa.Table
-    # A student whose position is in this range was neither trained nor validated on. Empty for a named split.
-    unseen: tuple[float, float]
+    named: bool  # whether a column gave the sides
 
 
 def positions(answers: pa.Table) -> np.ndarray:
@@ -37,17 +35,17 @@ def split(answers: pa.Table, fold: int = 0, folds: int = 5) -> Split:
     A `split` column, which the table has only if the user named one, decides instead.
     """
     student, ids = codes(answers["student"])
-    if "split" in answers.column_names:
-        sides, unseen = _named_sides(answers["split"], student, len(ids)), (0.0, 0.0)
+    if named := "split" in answers.column_names:
+        sides = _named_sides(answers["split"], student, len(ids))
         answers = answers.drop_columns("split")
     else:
-        sides, unseen = _ranked_sides(_hash(ids), fold, folds)
+        sides = _ranked_sides(_hash(ids), fold, folds)
     train, validation, test = (answers.filter(sides[student] == side) for side in range(3))
     for name, part in ("The data", answers), ("The training students", train), ("The test students", test):
         if pc.count_distinct(part["correct"]).as_py() < 2:
             result = "right" if pc.max(part["correct"]).as_py() else "wrong"
             raise BadInput(f"{name}: every answer is {result}. A model needs both right and wrong answers.")
-    return Split(train, validation, test, unseen)
+    return Split(train, validation, test, named)
 
 
 def _hash(ids: pa.Array) -> np.ndarray:
@@ -55,7 +53,7 @@ def _hash(ids: pa.Array) -> np.ndarray:
     return np.frombuffer(digests, ">u8") / 2.0**64
 
 
-def _ranked_sides(position: np.ndarray, fold: int, folds: int) -> tuple[np.ndarray, tuple[float, float]]:
+def _ranked_sides(position: np.ndarray, fold: int, folds: int) -> np.ndarray:
     count = len(position)
     start, stop = count * fold // folds, count * (fold + 1) // folds
     validating = (count - (stop - start)) // 5
@@ -68,9 +66,7 @@ def _ranked_sides(position: np.ndarray, fold: int, folds: int) -> tuple[np.ndarr
     sides = np.full(count, TRAIN, np.int8)
     sides[ranked[start:stop]] = TEST
     sides[np.roll(ranked, -stop)[:validating]] = VALIDATION
-    # Cut halfway between neighbours, so that what a model records is no student's hash.
-    cuts = np.r_[0, (position[ranked[1:]] + position[ranked[:-1]]) / 2, 1]
-    return sides, (float(cuts[start]), float(cuts[stop]))
+    return sides
 
 
 def _named_sides(column: pa.ChunkedArray, student: np.ndarray, count: int) -> np.ndarray:

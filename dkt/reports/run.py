@@ -31,6 +31,7 @@ def write(
     model: Model,
     predictions: pd.DataFrame,
     metrics: dict[str, float],
+    next_period: dict[str, Any] | None = None,
 ) -> None:
     """Write report.html, skills.csv and, where they are defined, training_curves.png, roc.png and calibration.png."""
     figures = {"calibration": _calibration(predictions)}
@@ -51,6 +52,7 @@ def write(
         splits={side: _counts(answers) for side, answers in splits.items()},
         model=model,
         metrics=metrics,
+        next_period=next_period,
         images=images | {"data": png(_shape_of_the_data(pa.concat_tables(splits.values())))},
         weakest=skills[skills["answers"] >= enough].head(WEAKEST_SKILLS).to_dict("records"),
         enough=enough,

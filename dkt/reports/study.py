@@ -20,7 +20,8 @@ Runs = list[list[Epoch]]
 
 COLUMNS = [
     "model", "name", "state", "students", "auc", "auc_low", "auc_high", "difference", "difference_low",
-    "difference_high", "auc_after_first", "log_loss", "calibration_error", "reversals", "seconds",
+    "difference_high", "auc_after_first", "log_loss", "calibration_error", "reversals", "seconds", "answers",
+    *(f"new_{kind}_{name}" for kind in ("items", "students") for name in ("answers", "auc", "auc_low", "auc_high")),
 ]  # fmt: skip
 CURVES = {"loss": "Training loss", "validation_loss": "Validation loss", "validation_auc": "Validation AUC"}
 MOST_DRAWN = 30  # the table has every row
@@ -104,7 +105,7 @@ def _intervals(title: str, rows: list[Row], key: str, row_height: float = 0.3) -
     figure, (axes,) = panels((title, "", ""), height=1.3 + row_height * len(rows))
     kinds = {}
     for place, row in enumerate(rows):
-        colour, marker = (BLUE, "o") if row["students"] == "test" else (ORANGE, "s")
+        colour, marker = (ORANGE, "s") if row["students"] == "validation" else (BLUE, "o")
         kind = f"{row['students'].capitalize()} students"
         if row["state"] != "complete":
             colour, marker, kind = GREY, "x", row["state"].capitalize()

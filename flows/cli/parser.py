@@ -44,7 +44,7 @@ def parser() -> ArgumentParser:
     up.add_argument("--prefect-port", type=int, default=4200, metavar="PORT", help="default: 4200")
     up.add_argument("--mlflow-port", type=int, default=5000, metavar="PORT", help="default: 5000")
 
-    retrain = command("retrain", "Train on new exports, and promote the model if it is no worse.", reads=True)
+    retrain = command("retrain", "Train on new exports, and promote the model unless it is unsound.", reads=True)
     retrain.add_argument("folder", nargs="?", metavar="FOLDER", help="default: inbox under DKT_HOME")
     _model(retrain)
     command("promote", "Make a version the champion, or roll back to it.").add_argument("version", type=int)
@@ -59,7 +59,9 @@ def parser() -> ArgumentParser:
         about = "a model folder, a version or an MLflow URI (default: the champion, else the newest version)"
         one.add_argument("--from", dest="reference", metavar="MODEL", help=about)
 
-    compare = command("compare", "Compare models on the same students.", sources="+")
+    compare = command("compare", "Compare models on the same students, or forward in time.", sources="+")
+    about = "score unseen students, or replay the answers in order of time (default: student)"
+    compare.add_argument("--by", choices=["student", "time"], default="student", help=about)
     about = "a model, or one with settings such as dkt:units=100,dropout=0.3. Repeats (default: all)"
     compare.add_argument("--model", action="append", metavar="NAME", help=about)
     _settings(compare)

@@ -11,16 +11,14 @@ Result = dict[str, Any]
 
 
 def run(result: Result, arguments: Namespace) -> str:
-    test, students = result["test"], result["students"]
+    students = result["students"]
     cached = [name for name, stage in result["stages"].items() if stage["cached"]]
     registered = f"version {result['version']} of {result['name']}" if result["version"] else "not registered: it leaks"
-    later = f", {test['auc_after_first']:.4f} without first answers" if "auc_after_first" in test else ""
     lines = [
         *_data(result["data"]),
+        *_next_period(result["next_period"]),
         ("Students", f"{students['train']:,} train, {students['validation']:,} validation, {students['test']:,} test"),
-        ("Test AUC", f"{test['auc']:.4f} (95% interval {test['auc_low']:.4f} to {test['auc_high']:.4f}){later}"),
-        ("", f"log loss {test['log_loss']:.4f}, accuracy {test['accuracy']:.4f}, RMSE {test['rmse']:.4f}, "
-             f"calibration error {test['calibration_error']:.4f}"),
+        *_by_student(result["test"]),
         ("Model", f"{result['model']}, {registered}"),
         ("", result["model_path"]),
         ("Report", result["report"]),
@@ -45,9 +43,20 @@ def inspect(result: Result, arguments: Namespace) -> str:
 
 def retrain(result: Result, arguments: Namespace) -> str:
     champion = f"version {result['champion']}" if result["champion"] else "none yet"
+    if not result["trained"]:
+        return result["reason"] + "\n" + _aligned([("Champion", champion)])
+    lines = [*_next_period(result["next_period"]), *_by_student(result["test"])]
+    if "auc" in (forward := result["forward"] or {}):
+        lines += [
+            (
+                "Outgoing model",
+                f"AUC {_interval(forward, 'auc')} on the {forward['answers']:,} answers that came since",
+            ),
+            ("", f"{forward['saved_auc']:.4f} without learning live; the running average {forward['average_auc']:.4f}"),
+        ]
     verdict = "promoted" if result["promoted"] else "turned down"
-    challenger = [("Challenger", f"version {result['challenger']}, {verdict}")] if result["trained"] else []
-    return result["reason"] + "\n" + _aligned([*challenger, ("Champion", champion)])
+    lines += [("Challenger", f"version {result['challenger']}, {verdict}"), ("Champion", champion)]
+    return f"{_aligned(lines)}\n{result['reason']}"
 
 
 def promote(result: Result, arguments: Namespace) -> str:
@@ -56,22 +65,35 @@ def promote(result: Result, arguments: Namespace) -> str:
 
 
 def predict(result: Result, arguments: Namespace) -> str:
-    unknown = (
-        f"The model does not know {result['unknown_skills']:,} of the {result['skills']:,} skills; they are flagged."
-    )
-    return _aligned(
-        [*_data(result), *([("Note", unknown)] if result["unknown_skills"] else []), ("Wrote", result["output"])]
-    )
+    notes = []
+    if unknown := result["unknown_skills"]:
+        notes.append(f"The model does not know {unknown:,} of the {result['skills']:,} skills; they are flagged.")
+    if learned := result["learned_answers"]:
+        notes.append(
+            f"The model learned from {learned:,} of these {result['answers']:,} answers, so its probabilities for them "
+            "are better than any that it could have given in advance. `dkt compare --by time` gives an honest score."
+        )
+    return _aligned([*_data(result), *(("Note", note) for note in notes), ("Wrote", result["output"])])
 
 
 mastery = predict
 
 
 def compare(result: Result, arguments: Namespace) -> str:
-    lines = [("Model", f"{'Test AUC (95% interval)':<28}Against the best, paired")]
+    by_time = result["by"] == "time"
+    heading = f"{'Forward' if by_time else 'Test'} AUC (95% interval)"
+    lines = [("Model", f"{heading:<28}{'Against the best, paired':<32}Log loss  Calibration error")]
     for row in result["models"]:
         gap = _interval(row, "difference", "+") if "difference" in row else "best"
-        lines.append((row["model"], f"{_interval(row, 'auc'):<28}{gap}"))
+        scores = f"{row['log_loss']:<10.4f}{row['calibration_error']:.4f}"
+        lines.append((row["model"], f"{_interval(row, 'auc'):<28}{gap:<32}{scores}"))
+    if by_time:
+        kinds, counts = {"new_items": "on new items", "new_students": "from new students"}, result["models"][0]
+        headings = (f"{counts.get(f'{kind}_answers', 0):,.0f} {words}" for kind, words in kinds.items())
+        lines += [("", ""), ("AUC of answers", "".join(f"{heading:<28}" for heading in headings).rstrip())]
+        for row in result["models"]:
+            cells = (_interval(row, f"{kind}_auc") if f"{kind}_auc" in row else "none" for kind in kinds)
+            lines.append((row["model"], "".join(f"{cell:<28}" for cell in cells).rstrip()))
     return f"{_aligned(_data(result['data']))}\n\n{_aligned(lines)}\n\nReport: {result['report']}"
 
 
@@ -126,6 +148,25 @@ def _data(summary: Result) -> list[tuple[str, str]]:
     return [("Rows", ", ".join(rows)), ("Answers", kept), *(("Note", note) for note in summary["notes"])]
 
 
+def _next_period(figures: Result | None) -> list[tuple[str, str]]:
+    if not figures:
+        return []
+    return [
+        ("Next period", f"AUC {_interval(figures, 'auc')}, which {figures['against_average']}"),
+        ("", f"log loss {figures['log_loss']:.4f}, calibration error {figures['calibration_error']:.4f}, "
+             f"on {figures['answers']:,} answers since {figures['since'][:10]}. Expect this in use"),
+    ]  # fmt: skip
+
+
+def _by_student(test: Result) -> list[tuple[str, str]]:
+    later = f", {test['auc_after_first']:.4f} without first answers" if "auc_after_first" in test else ""
+    return [
+        ("Test AUC", f"{test['auc']:.4f} (95% interval {test['auc_low']:.4f} to {test['auc_high']:.4f}){later}"),
+        ("", f"log loss {test['log_loss']:.4f}, accuracy {test['accuracy']:.4f}, RMSE {test['rmse']:.4f}, "
+             f"calibration error {test['calibration_error']:.4f}"),
+    ]  # fmt: skip
+
+
 def _interval(figures: Result, name: str, sign: str = "") -> str:
     value, low, high = (f"{figures[name + end]:{sign}.4f}" for end in ("", "_low", "_high"))
     return f"{value} ({low} to {high})"
@@ -145,4 +186,4 @@ def _name(arguments: Namespace) -> list[str]:
 
 def _aligned(lines: list[tuple[str, str]]) -> str:
     width = max(len(label) for label, _ in lines) + 2
-    return "\n".join(f"{label:<{width}}{text}" for label, text in lines)
+    return "\n".join(f"{label:<{width}}{text}".rstrip() for label, text in lines)

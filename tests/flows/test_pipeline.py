@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+from pathlib import Path
 
 import mlflow.pyfunc
 import numpy as np
@@ -38,13 +39,13 @@ def mlflow_runs(name="dkt"):
 
 def test_a_rerun_repeats_only_what_changed(export, home):
     first = run(export)
-    assert reran(first) == ["read", "clean", "split", "train", "evaluate", "report", "log"]
+    assert reran(first) == ["read", "clean", "split", "train", "evaluate", "next_period", "refit", "report", "log"]
 
     again = run(export.rename(export.with_name("renamed.csv")))
     assert (reran(again), again["run_id"], again["version"], len(mlflow_runs())) == ([], first["run_id"], 1, 1)
 
     export = export.with_name("renamed.csv")
-    assert reran(run(export, settings={"seed": 1})) == ["train", "evaluate", "report", "log"]
+    assert reran(run(export, settings={"seed": 1})) == ["train", "evaluate", "next_period", "refit", "report", "log"]
     assert reran(run(export, name="other")) == ["log"]
 
     export.write_text("".join(export.read_text().splitlines(keepends=True)[:-5]))
@@ -104,6 +105,8 @@ def test_mlflow_gets_the_whole_run_and_no_student(export, home):
     assert logged.info.status == "FINISHED"
     assert logged.data.params.items() >= {"model": "dkt", "units": "8", "test_students": "12"}.items()
     assert logged.data.metrics["test_auc"] == result["test"]["auc"]
+    assert logged.data.metrics["next_period_auc"] == result["next_period"]["auc"]
+    assert result["next_period"]["against_average"] in Path(result["report"]).read_text()
     assert [point.step for point in client.get_metric_history(result["run_id"], "validation_auc")] == [1, 2]
     artifacts = {artifact.path for artifact in client.list_artifacts(result["run_id"])}
     assert artifacts >= {"model", "report.html", "roc.png", "calibration.png", "training_curves.png", "skills.csv"}
@@ -114,6 +117,17 @@ def test_mlflow_gets_the_whole_run_and_no_student(export, home):
     history = pd.read_csv(export, dtype=str)
     served = mlflow.pyfunc.load_model(client.get_model_version_download_uri("dkt", "1")).predict(history)
     assert np.allclose(served["probability"], dkt.load(result["model_path"]).predict(history)["probability"])
+
+
+def test_the_registered_model_has_learned_from_everyone_unless_the_split_is_named(export):
+    answers = pd.read_csv(export, dtype=str)
+    answers["skills"] = answers["student"].str[-2:]  # each student has a skill of their own
+    answers["part"] = answers["student"].str[-1].map(lambda digit: {"0": "test", "1": "validation"}.get(digit, "train"))
+    answers.drop(columns="time").to_csv(export, index=False)
+
+    everyone, named = run(export), run(export, columns={"split": "part"})
+    assert [len(dkt.load(result["model_path"]).model.skills) for result in (everyone, named)] == [60, 48]
+    assert everyone["next_period"] is None
 
 
 def test_leaked_labels_are_removed_unless_asked_for(tmp_path):

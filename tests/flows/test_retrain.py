@@ -9,10 +9,10 @@ from prefect.artifacts import Artifact
 
 from dkt.errors import BadInput
 from dkt.ingest import write_answers
-from dkt.simulate import simulate
+from dkt.simulate import simulate, simulate_class
 from flows.pipeline import pipeline
 from flows.retrain import retrain
-from tasks import registry, store
+from tasks import registry, store, tracking
 from tasks.prune import prune
 from tests.commands import attempt, dkt, wait_until
 
@@ -59,6 +59,8 @@ def test_weeks_of_exports(home):
     assert verdict(grown) == (True, True, 2)
     figures = store.client().get_run(grown["run_id"]).data.metrics
     assert (figures["change_answers"], figures["change_new_answers"]) == (200 * 25, 200 * 19)
+    assert figures["forward_answers"] == 200 * 19 and figures["forward_auc"] == grown["forward"]["auc"]
+    assert figures["next_period_auc"] == grown["next_period"]["auc"]
     assert figures["promotion_difference_low"] < figures["promotion_difference"] < figures["promotion_difference_high"]
 
     # An overlapping export with a new skill.
@@ -68,6 +70,12 @@ def test_weeks_of_exports(home):
     third = night()
     assert verdict(third) == (True, True, 3)
     assert store.client().get_run(third["run_id"]).data.metrics["change_new_skills"] == 1
+    (curve,) = tracking.find_runs("dkt", "mlflow.runName", "going forward")
+    points = store.client().get_metric_history(curve.info.run_id, "forward_auc")
+    assert [(point.step, point.value) for point in points] == [
+        (2, grown["forward"]["auc"]),
+        (3, third["forward"]["auc"]),
+    ]
     page = Artifact.get("retraining-decision").data
     assert third["reason"] in page and "Volume" in page and "<b>" not in page
 
@@ -80,14 +88,14 @@ def test_weeks_of_exports(home):
     assert {file: file.read_bytes() for file in inbox.iterdir()} == files
     (inbox / "week4.csv").unlink()
 
-    worse = night("pfa")
+    worse = night("average")
     assert verdict(worse) == (True, False, 3)
     assert "worse than the champion" in worse["reason"]
     assert store.client().get_run(worse["run_id"]).data.tags["promotion"] == "turned down"
 
     # A roll-back holds while nothing is new.
     assert dkt("promote", 2)["before"] == 3
-    assert verdict(night("pfa")) == (False, False, 2)
+    assert verdict(night("average")) == (False, False, 2)
     assert attempt("promote", 99).returncode == 2
 
 
@@ -113,12 +121,37 @@ def test_lost_history_is_not_trained_away(home):
     assert verdict(forgetful) == (True, False, 1) and "lacks 16 of the champion's skills" in forgetful["reason"]
 
 
+def test_a_spoiled_week_is_turned_down_until_it_is_mended(home):
+    weeks = simulate_class(students=30, weeks=4)
+    save(steps(0, 3, weeks), home / "inbox" / "a.csv")
+    assert verdict(night("elo")) == (True, True, 1)
+
+    last = steps(3, 4, weeks)
+    save(last.set_column(4, "correct", [1 - last["correct"].to_numpy()]), home / "inbox" / "b.csv")
+    spoiled = night("elo")
+    assert verdict(spoiled) == (True, False, 1) and "contradict" in spoiled["reason"]
+
+    save(last, home / "inbox" / "b.csv")
+    done = attempt("retrain", "--model", "elo")
+    assert done.stdout.startswith("Next period") and "beats the running average" in done.stdout
+    assert "version 3, promoted" in done.stdout
+
+
+@pytest.mark.parametrize("grown", [False, True])
+def test_a_champion_whose_files_are_lost_is_mended(home, grown):
+    save(steps(0, 10), home / "inbox" / "a.csv")
+    assert verdict(night()) == (True, True, 1)
+    next(home.glob("mlruns/**/weights.npz")).write_bytes(b"cut")
+    if grown:
+        save(steps(10, 20), home / "inbox" / "b.csv")
+    mended = night()
+    assert mended["champion"] == 1 + grown and "lost" in mended["reason"]
+    assert registry.is_whole("dkt", mended["champion"])
+
+
 def test_a_first_challenger_that_learned_nothing_is_not_shipped(home):
-    # Results depend on the skill alone, so no model can beat the skills' means by more than luck.
-    skill = pc.list_element(TERM["skills"], 0)
-    easy = pc.is_in(skill, pa.array(["Area", "Angles", "Ratios", "Factors"])).to_numpy()
-    only_skill = TERM.set_column(3, "skills", [[[name] for name in skill.to_pylist()]])
-    save(only_skill.set_column(4, "correct", [easy.astype(np.int8)]), home / "inbox" / "a.csv")
+    coins = np.random.default_rng(0).integers(2, size=len(TERM), dtype=np.int8)
+    save(TERM.set_column(4, "correct", [coins]), home / "inbox" / "a.csv")
 
     assert verdict(night()) == (True, False, None)
     with pytest.raises(BadInput, match="no model called dkt to use"), registry.chosen("dkt", None):

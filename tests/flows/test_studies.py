@@ -1,3 +1,4 @@
+import json
 import signal
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from dkt.errors import BadInput
 from flows.compare import compare
 from flows.tune import tune
 from tasks import store
-from tests.commands import any_port, dkt, finish, press_ctrl_c, start, wait_until
+from tests.commands import any_port, attempt, dkt, finish, press_ctrl_c, start, wait_until
 
 pytestmark = pytest.mark.usefixtures("stack", "home")
 
@@ -39,6 +40,23 @@ def test_compare_nests_a_run_for_each_fold_and_repeats_for_free(export):
     assert not store.client().search_model_versions()
     with pytest.raises(BadInput, match="epoks"):
         compare(str(export), ["pfa"], {"epoks": 1})
+
+
+def test_compare_by_time_sets_a_model_beside_elo_and_the_average(export):
+    done = attempt("compare", export, "--by", "time", "--model", "pfa", "--json")
+    result = json.loads(done.stdout)
+    rows = {row["model"]: row for row in result["models"]}
+    assert list(rows)[0] == "elo" and rows.keys() == {"pfa", "elo", "average"}
+    assert rows["average"]["difference_high"] < 0
+    assert rows["elo"]["answers"] == pytest.approx(0.8 * result["data"]["answers"], abs=2)
+    assert 0 < rows["elo"]["new_students_answers"] < rows["elo"]["answers"]
+    assert "from new students" in done.stderr and "from new students" in Path(result["report"]).read_text()
+    assert {run.data.metrics["forward_auc"] for run in children(result)} == {row["auc"] for row in rows.values()}
+    assert len(children(compare(str(export), ["pfa"], by="time"))) == 3
+
+    pd.read_csv(export).drop(columns="time").to_csv(export, index=False)
+    with pytest.raises(BadInput, match="--column time="):
+        compare(str(export), ["pfa"], by="time")
 
 
 def test_a_search_resumes_and_scores_only_its_winner_on_test(export, home):

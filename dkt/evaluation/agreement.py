@@ -1,0 +1,64 @@
+"""Whether new answers agree with earlier ones about who the stronger students are.
+
+An export with right and wrong exchanged, or with results beside the wrong names, is consistent in itself. Only the
+earlier answers show that it is wrong. Students are compared on the same questions, so a hard quiz changes nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import special
+
+from dkt.models.histories import Histories
+from dkt.models.ratings import STUDENT, Ratings, Start
+
+# By kind of rating. They suit most courses, and the test leaves a wide margin for those that they do not.
+VARIANCES = np.array([1, 0.4, 1, 0.5, 0.2])
+DRIFT = np.array([1e-5, 5e-4, 1e-3, 1e-3, 5e-3])
+FEWEST_STUDENTS = 10
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How much of the differences between students that their earlier answers foretell shows in the new ones."""
+
+    slope: float  # about 1 for sound answers, 0 for those of other students, and -1 if results are exchanged
+    error: float  # the slope's standard error
+    students: int
+
+
+def agreement(answers: pa.Table, new: np.ndarray) -> Agreement | None:
+    """None if too few students have both earlier answers and new ones that others gave too."""
+    histories = Histories.of(as_questions(answers, new), {}, {})
+    start = Start(np.zeros(len(histories)), VARIANCES, VARIANCES[1:2], VARIANCES[2:3], DRIFT)
+    readings = Ratings().run(histories, start, histories.answered, histories.time_order())
+    first_skill = histories.skill_code[histories.first_tag[:-1]]
+    rows = pd.DataFrame(
+        {
+            "student": histories.student,
+            "question": np.where(histories.item_code >= 0, histories.item_code, -1 - first_skill),
+            "ability": readings["mean"][:, STUDENT:].sum(axis=1),
+            "correct": answers["correct"].to_numpy()[histories.row].astype(float),
+        }
+    )[new[histories.row] & (readings["answers"][:, STUDENT] > 0)]
+
+    on_question = rows.groupby("question")
+    share, lead = on_question["correct"].transform("mean"), rows["ability"] - on_question["ability"].transform("mean")
+    rows["foretold"] = special.expit(special.logit(share) + lead) - share
+    rows["observed"] = rows["correct"] - share
+    students = rows[rows["foretold"].abs() > 1e-9].groupby("student")
+    if students.ngroups < FEWEST_STUDENTS:
+        return None
+    foretold, observed = students["foretold"].mean(), students["observed"].mean()
+    weight = 1 / (1 + 8 / students.size())  # beyond a dozen answers or so, more say little more about a student
+    spread = (weight * foretold**2).sum()
+    slope = (weight * foretold * observed).sum() / spread
+    variance = (weight * (observed - slope * foretold) ** 2).sum() / (students.ngroups - 2)
+    return Agreement(float(slope), float(np.sqrt(variance / spread)), students.ngroups)
+
+
+def as_questions(answers: pa.Table, hidden: np.ndarray) -> pa.Table:
+    """The answers, without the results of those that are `hidden`."""
+    return answers.set_column(4, "correct", pa.array(answers["correct"].to_numpy(), mask=hidden))

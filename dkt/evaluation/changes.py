@@ -1,0 +1,42 @@
+"""What has come since the last retraining, and how the model that was in use did on it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dkt.evaluation import metrics, replay
+from dkt.models.base import Model
+
+FORWARD = ("auc", "auc_low", "auc_high", "log_loss", "calibration_error", "average_auc", "answers")
+
+
+def fingerprints(answers: pa.Table) -> np.ndarray:
+    """A number for each answer that stays the same as the history grows around it."""
+    alike = pd.util.hash_pandas_object(answers.select(["student", "item", "time", "correct"]).to_pandas(), index=False)
+    return alike.to_numpy() + alike.groupby(alike).cumcount().to_numpy().astype(np.uint64)
+
+
+def volume(answers: pa.Table, arrived: np.ndarray) -> dict[str, float]:
+    """Figures on the answers that have `arrived`, and on those before them."""
+    correct = answers["correct"].to_numpy()
+    figures: dict[str, float] = {"answers": len(answers), "new_answers": int(arrived.sum())}
+    for name, rows in ("earlier_share_correct", ~arrived), ("new_share_correct", arrived):
+        if rows.any():
+            figures[name] = float(correct[rows].mean())
+    return figures
+
+
+def going_forward(model: Model, answers: pa.Table, new: np.ndarray, arrived: np.ndarray) -> dict[str, Any]:
+    """How the model did on the answers that are `new` to it and have `arrived` since the last retraining.
+
+    The plain figures are a live tutor's. The `saved_` ones are those of `dkt predict`, which learns nothing of items.
+    """
+    if not (new & arrived).any():
+        return {}
+    live = replay.going_on(model, answers, new)[arrived[new]]
+    saved = live.assign(probability=model.predict(answers)[new & arrived])
+    figures = {name: value for name, value in replay.score(live).items() if name in FORWARD}
+    figures |= {f"saved_{name}": value for name, value in metrics.score(saved).items() if name in FORWARD[:5]}
+    return figures | {"saved_mean_prediction": float(saved["probability"].mean())}
