@@ -74,26 +74,21 @@ class Quiz:
     def _marks(self, question: Question, score: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each attempt: the marks, full marks, and whether the question was given."""
         more = {name: self.cells[index] for name, index in question.more.items()}
-        codes, parsed = self.cells[question.marks].parse(lambda text: (*score(text), bool(text)))
-        marks, full_marks, given = np.array(parsed, float).reshape(-1, 3).T[:, codes]
+        codes, parsed = self.cells[question.marks].parse(lambda text: (*score(text), text == ""))
+        marks, full_marks, empty = np.array(parsed, float).reshape(-1, 3).T[:, codes]
         if "manual" in more:
             manual = more["manual"].each(cells.a_number, float)
             marks = np.where(np.isnan(manual), marks, manual)
         stated = more["possible"].each(cells.a_number, float) if "possible" in more else question.full_marks
         full_marks = np.where(np.isnan(full_marks), stated, full_marks)
         blank = marks == LEFT_BLANK
-        given = np.maximum(given, blank)
+        given = (empty == 0) | ~np.isnan(marks) | isinstance(question.item, int)
         if "response" in more:
             unanswered = more["response"].each(lambda text: text.lower() in UNANSWERED, bool)
-            given = np.maximum(given, ~unanswered | isinstance(question.item, int))
-            blank |= unanswered & ~(marks > 0)
+            given, blank = given | ~unanswered, unanswered & ~(marks > 0)
             full_marks[np.isnan(full_marks) & np.isnan(marks).all()] = 0  # such as a form's field for the name
-        marks = np.maximum(marks, 0)  # a penalty is wrong, and a bonus is right
-        return (
-            np.where(blank, cells.BLANK, np.where(marks > full_marks, full_marks, marks)),
-            full_marks,
-            (given > 0) | (marks > 0),
-        )
+        marks = np.clip(marks, 0, np.nan_to_num(full_marks, nan=np.inf))  # a penalty is wrong, and a bonus is right
+        return np.where(blank, cells.BLANK, marks), full_marks, given
 
     def _items(self, count: int) -> tuple[pa.DictionaryArray, dict[str, str]]:
         """Each answer's item, and the items' texts."""
@@ -122,6 +117,7 @@ class Quiz:
                 "students' column with --column student=NAME."
             )
         found.columns["student"] = joined(" ", *names)
+        found.findings.inform("ids", "A report has no ids, so students of one name in different files are one.")
         self.refuse_namesakes(found, handed_in)
 
     def refuse_namesakes(self, found: Found, handed_in: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """The `Reading` of a layout, and `infer`, which makes every choice about its cells that the options leave open."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Reading(BaseModel):
 
 
 def infer(format: str, found: Found, times: Times | None, options: ReadOptions) -> Reading:
-    """The options come first, then what the model's readings say of a column of the same name, then the cells."""
+    """The options come first, then what the cells show for certain, then the model's readings of a like column."""
     columns = {role: column.name for role, column in found.columns.items()}
     readings = [Reading(**kept) for kept in options.kept.get("readings", []) if kept["format"] == format]
 
@@ -77,7 +78,7 @@ def _best_marks(found: Found, items: pa.DictionaryArray, options: ReadOptions, k
     if found.total == len(names) and (best <= 1).all():
         return dict.fromkeys(names, 1.0)
     message = "A quiz gives no full marks for its questions, so the best marks that anyone got were taken for them."
-    if found.total is None or not best.all() or options.questions:
+    if found.total is None or not best.all():
         found.findings.inform("best-is-full", message)
     elif best.sum() < found.total - 0.01:
         message += " They fall short of the quiz's points."
@@ -86,15 +87,20 @@ def _best_marks(found: Found, items: pa.DictionaryArray, options: ReadOptions, k
 
 
 def _spelling(times: Times, options: ReadOptions, kept: list[Reading]) -> dict[str, Any]:
-    counted = next((reading.time_unit for reading in kept if reading.from_start), None)
+    def earlier(values: Iterable[str | None]) -> str | None:
+        known = set(values) - {None}
+        return known.pop() if len(known) == 1 else None
+
+    counted = earlier(reading.time_unit for reading in kept if reading.from_start)
+    order = options.dates or days.order_shown(times.days) or earlier(reading.dates for reading in kept)
+    language = options.language or days.language_shown(times.days) or earlier(reading.language for reading in kept)
     unit = (options.time_unit or counted or times.unit) if times.values.type == pa.float64() else None
     latest = np.nanmax(times.values.to_numpy(zero_copy_only=False), initial=0) if unit in UNITS else np.inf
-    order, language = (next(filter(None, (getattr(one, name) for one in kept)), None) for name in ("dates", "language"))
     return {
         "time_unit": unit,
         "from_start": bool(latest * UNITS.get(unit or "", 1) < EARLIEST),
-        "dates": (options.dates or order or days.order_shown(times.days)) if times.days else None,
-        "language": (options.language or days.language_shown(times.days) or language) if times.days else None,
+        "dates": order if times.days else None,
+        "language": language if times.days else None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Outcomes that are more likely a misreading than the truth. A history to predict from may be as odd as it likes."""
+"""Outcomes that are more likely a misreading than the truth."""
 
 import numpy as np
 import pyarrow as pa
@@ -34,10 +34,14 @@ def check_parts(parts: list[Part], options: ReadOptions, findings: Findings) -> 
     if len({part.reading.get("pass_mark") for part in parts if "credit" in part.rows.column_names}) > 1:
         findings.stop("two-scales", options, "The files were marked by different pass marks.", "Give one --pass-mark.")
     for part in filter(lambda part: len(part.rows), parts):
-        if not options.questions:
-            _check_scale(part, options, findings)
+        _check_scale(part, options, findings)
         if "step" in part.reading["columns"] and "step" not in options.columns:
             _refuse_joined(part)
+        for name in ("where", "columns", "timezone") if part.inherited else ():
+            if options.kept.get(name) and options.kept[name] != part.inherited.get(name):
+                findings.inform(
+                    "reading", f"The answers were not read with the model's {name}. Pass it on reading too."
+                )
         if part.plain:
             _point_out_ids(part, findings)
 
@@ -102,7 +106,7 @@ def check_losses(rows: Rows, unusable: dict[str, np.ndarray], options: ReadOptio
 
 
 def check_answers(rows: Rows, order: np.ndarray, step: np.ndarray, options: ReadOptions, findings: Findings) -> None:
-    if options.questions or len(rows) < FEW or rows.student.min() == rows.student.max():
+    if np.count_nonzero(rows.correct != ABSENT) < FEW or rows.student.min() == rows.student.max():
         return
     size, right = (np.bincount(part, minlength=len(rows.parts)) for part in (rows.part, rows.part[rows.correct == 1]))
     for index, part in enumerate(rows.parts):

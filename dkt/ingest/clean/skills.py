@@ -1,6 +1,6 @@
 """Skills for items: from the user's skills file, or else each item is its own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.roles import candidates
 from dkt.ingest.sources import open_files
+from dkt.ingest.sources.sheet import Sheet
+
+USUAL = ReadOptions()  # the user's columns and filters are meant for the exports
 
 
 def fill_in_skills(rows: Rows, listed: Mapping[str, str], options: ReadOptions, findings: Findings) -> Rows:
@@ -56,19 +59,19 @@ def _relabel(rows: Rows, skills: list[str | None] | pa.Array, where: np.ndarray 
 
 def read_skills(path: Path, options: ReadOptions) -> dict[str, str]:
     """Each item's skills, joined. An item has several in one cell or on several rows."""
-    usual = ReadOptions(encoding=options.encoding)
     listed: dict[str, list[str]] = {}
-    found = False
-    for source in (source for sources in open_files(path, usual) for source in sources):
-        if sheet := source.sheet(lambda sheet: candidates(sheet, "item", usual) and candidates(sheet, "skill", usual)):
-            found = True
-            columns = sheet.read({role: candidates(sheet, role, usual)[0] for role in ("item", "skill")}, usual)
-            pairs = zip(cells.ids(columns["item"]).to_pylist(), cells.skills(columns["skill"]).to_pylist(), strict=True)
-            for item, skills in pairs:
-                if item and skills:
-                    listed.setdefault(item, []).extend(skills.split("~~"))
-    if not found:
-        raise BadInput(f"{path.name}: a skills file needs a header with the columns item and skill.")
+    for sheet in skills_sheets(path, options):
+        columns = sheet.read({role: candidates(sheet, role, USUAL)[0] for role in ("item", "skill")}, USUAL)
+        pairs = zip(cells.ids(columns["item"]).to_pylist(), cells.skills(columns["skill"]).to_pylist(), strict=True)
+        for item, skills in pairs:
+            if item and skills:
+                listed.setdefault(item, []).extend(skills.split("~~"))
     if not listed:
-        raise BadInput(f"{path.name} gives no item a skill. Fill in its skill column.")
+        raise BadInput(f"{path.name}: a skills file needs the columns item and skill, and a skill for some item.")
     return {item: cells.join_skills(skills) for item, skills in listed.items()}
+
+
+def skills_sheets(path: Path, options: ReadOptions) -> Iterator[Sheet]:
+    for source in (source for sources in open_files(path, options) for source in sources):
+        if sheet := source.sheet(lambda sheet: candidates(sheet, "item", USUAL) and candidates(sheet, "skill", USUAL)):
+            yield sheet
