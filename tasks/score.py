@@ -34,7 +34,7 @@ def score(
 
     learned = 0
     if what == "predictions":
-        table, learned = predictions(model, answers), int(model.learned.among(answers).sum())
+        table, learned = predictions(model, answers), model.learned.count_among(answers)
         write_answers(answers, output, **{name: table[name] for name in table.column_names[answers.num_columns :]})
     elif output.suffix.lower() == ".html":
         from dkt.reports import classroom

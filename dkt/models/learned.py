@@ -12,6 +12,7 @@ from dkt import sorting
 from dkt.answers import codes
 
 DAY = 86_400
+COINCIDENCE = 0.25  # with no times, up to this share of strangers' answers may match: short histories are often alike
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Learned:
         learned = np.zeros(len(answers), bool)
         learned[rows] = np.arange(len(rows)) <= last_match[day]
         return learned
+
+    def count_among(self, answers: pa.Table) -> int:
+        """How many of these were learned from, unless so few match that it may be chance."""
+        learned, timed = self.among(answers), answers["time"].is_valid().to_numpy()
+        return int(learned.sum()) if (learned & timed).any() or learned.mean() > COINCIDENCE else 0
 
 
 def _running_digests(answers: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -37,7 +37,7 @@ def undisturbed(export, tmp_path, monkeypatch, **parameters):
 
 def test_sigkill_in_every_stage(home, tmp_path, monkeypatch):
     killed = set()
-    stages = ["download", "read", "clean", "split", "train", "evaluate", "report"]
+    stages = ["download", "read", "clean", "split", "train", "evaluate", "next_period", "refit", "report"]
     for target in [*(rf"stages/{stage}/\w+$" for stage in stages), r"mlruns/.*roc\.png"]:
         assert attempt("run", "--model", "pfa", env={"PROBE_KILL_AT": target}).returncode == -signal.SIGKILL
         killed |= {marker.name for marker in (home / "running").iterdir()}

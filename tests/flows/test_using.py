@@ -13,7 +13,7 @@ from dkt.ingest import write_answers
 from dkt.simulate import simulate
 from flows.pipeline import pipeline
 from flows.services.process import answers
-from tests.commands import any_port, dkt, press_ctrl_c, start, wait_until
+from tests.commands import any_port, attempt, dkt, press_ctrl_c, start, wait_until
 
 HISTORY = [
     {"student": "007", "item": "q1", "skill": "Rounding", "correct": 1, "time": "2026-01-05T09:00:00Z"},
@@ -48,6 +48,14 @@ def ask(url, output, history=HISTORY):
 def table(reply):
     assert reply.ok and "NaN" not in reply.text, reply.text
     return pd.DataFrame(reply.json()["predictions"])
+
+
+def test_predict_says_when_the_model_learned_from_its_source(trained):
+    folder, _ = trained
+    own, other = (attempt("predict", folder / name, "-o", folder / "out.csv") for name in ("export.csv", "history.csv"))
+    count = len(pd.read_csv(folder / "export.csv"))
+    assert f"learned from {count:,} of these {count:,} answers" in own.stdout
+    assert "Wrote" in other.stdout and "learned from" not in other.stdout
 
 
 @pytest.mark.parametrize(("command", "output"), [("predict", "predictions"), ("mastery", "mastery")])

@@ -32,3 +32,9 @@ def test_no_id_and_no_timed_result_can_be_tested_against_it():
     renamed = with_column(TIMED, "student", ["x" + student for student in TIMED["student"].to_pylist()])
     flipped = with_column(renamed, "correct", 1 - TIMED["correct"].to_numpy())
     np.testing.assert_array_equal(Learned.of(flipped).digests, Learned.of(TIMED).digests)
+
+
+def test_a_few_short_histories_that_coincide_are_not_counted():
+    first = UNTIMED.filter(UNTIMED["step"].to_numpy() == 0)
+    assert Learned.of(first).among(UNTIMED).sum() == 40
+    assert (Learned.of(first).count_among(UNTIMED), Learned.of(first).count_among(first)) == (0, 40)
