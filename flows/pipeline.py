@@ -45,8 +45,6 @@ def pipeline(
     logged, shipped = done.logged, done.refitted or done.trained
 
     summary = data.cleaned.json("summary.json")
-    for note in summary["notes"]:
-        get_run_logger().info(note)
     get_run_logger().info("Test AUC %.4f, in MLflow run %s", metrics(done.evaluated)["auc"], logged.run_id)
     return {
         "run_id": logged.run_id,

@@ -47,6 +47,7 @@ def retrain(
 
     with lock(f"retrain-{name}"):
         memory = inbox.Memory.load(name)
+        options, known_items = memory.following(options)
         files, reading_key = inbox.exports(folder, options.skills), options.model_dump_json()
         waiting = [file for file in files if inbox.is_being_written(file, settle_seconds)]
         reads = {}
@@ -61,24 +62,30 @@ def retrain(
             remedy = "Put exports there, or name another folder."
             return outcome(f"Nothing new: {inbox.place(folder)} holds no finished export. {remedy}")
 
-        cleaned = clean(list(reads.values()), options)
+        cleaned = clean(list(reads.values()), options, known_items)
+        data = cleaned.json("summary.json")
+        if data["looks_leaky"]:
+            raise BadInput(next(finding["message"] for finding in data["findings"] if finding["kind"] == "leak"))
         splits = split(cleaned)
         work = key(splits.digest, recipe.model, recipe.settings)
         now = replace(memory, reading=reading_key, reads={file: output.folder.name for file, output in reads.items()})
+        now = replace(now, skills=str(options.skills.resolve()) if options.skills else None)
         champion = registry.champion(name)
         sound = champion is None or registry.is_whole(name, champion)
         if work == memory.decided and registry.holds(name, memory.run_id) and sound:
             now.save()
-            return outcome("Nothing new: the answers and the settings are those of the last retraining.")
+            return outcome("Nothing new: the answers and the settings are those of the last retraining.", data=data)
 
         done = train_and_log(cleaned, splits, recipe, to)
         verdict = challenge(name, recipe, cleaned, splits, done.evaluated, done.replayed, done.logged)
-        replace(now, decided=work, run_id=done.logged.run_id).save()
+        conventions = done.trained.json("model/model.json")["conventions"]
+        replace(now, decided=work, run_id=done.logged.run_id, conventions=conventions).save()
     mended = "" if sound or champion != done.logged.version else "The champion's lost files have been written anew. "
     return outcome(
         mended + verdict.reason,
         True,
         verdict.promoted,
+        data=data,
         challenger=done.logged.version,
         run_id=done.logged.run_id,
         next_period=replay.figures(done.replayed),

@@ -32,5 +32,7 @@ def score(
     sources = listed(source or str(folder("inbox")))
     path = Path(output).expanduser() if output else folder("scores") / f"{what}.csv"
     result = stage(write_scores)(sources, options, path, what, name, model)
+    for note in result["notes"]:
+        get_run_logger().warning(note)
     get_run_logger().info("Wrote %s with %s.", path, result["model"])
     return result

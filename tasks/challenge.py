@@ -1,14 +1,14 @@
 """The stage that sets a challenger against the champion, and records the decision."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 from prefect.artifacts import create_markdown_artifact
 
-from dkt.answers import read_parquet
+from dkt.answers import conventions, read_parquet
 from dkt.files import whole
 from dkt.recipe import Recipe
 from tasks import forward, registry, replay, store, tracking
@@ -55,12 +55,17 @@ def challenge(
         crowned = registry.champion(name)
         if crowned == logged.version:
             return Verdict(False, "This data and these settings give the model that is champion already.", {}, {})
-        reigning = crowned or registry.newest(name, registry.RUN)
+        reigning = registry.in_use(name)
         # A model whose files are lost is of no use to anyone, so it is not defended.
         lost = reigning is not None and not registry.is_whole(name, reigning)
         since = arrived if crowned and len(earlier) else np.zeros_like(arrived)
         champion = _load(name, reigning, bool(crowned), answers, since) if reigning and not lost else None
+        reread = changes.of_reading(champion.model.conventions, conventions(answers)) if champion else {}
+        # A model that has learned another meaning of "correct" cannot be scored on these answers.
+        champion = None if reread.keys() & changes.MEANING_OF_CORRECT else champion
         decision = promotion.decide(challenger, champion)
+        if reread:
+            decision = replace(decision, reason=f"{_reread(reigning, reread, champion is None)} {decision.reason}")
         if lost:
             reason = f"The files of version {reigning}, which was in use, are lost or cut. {decision.reason}"
             decision = promotion.Decision(decision.promoted, reason, decision.figures)
@@ -85,6 +90,11 @@ def challenge(
     with whole(seen) as partial:
         np.save(partial, fingerprints)
     return Verdict(decision.promoted, decision.reason, decision.figures, outgoing)
+
+
+def _reread(version: int | None, changes: dict[str, str], uncompared: bool) -> str:
+    so = " The two mean different things by a correct answer, so they were not compared." if uncompared else ""
+    return f"The reading differs from that of version {version}: {'; '.join(changes.values())}.{so}"
 
 
 def _load(name: str, version: int, crowned: bool, answers: pa.Table, since: np.ndarray) -> "Champion":

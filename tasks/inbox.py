@@ -4,12 +4,15 @@ import json
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from dkt.errors import BadInput
 from dkt.files import whole
-from tasks.cache import Output, intact
+from dkt.ingest.options import ReadOptions
+from tasks import registry
+from tasks.cache import intact
 from tasks.home import folder, home, where
+from tasks.read import Read, named
 from tasks.sources import exports_in
 
 
@@ -39,6 +42,8 @@ class Memory:
     decided: str | None = None  # the key of the data and settings that it decided on
     run_id: str | None = None  # of its challenger
     reading: str | None = None  # the reading options
+    skills: str | None = None  # the skills file
+    conventions: dict[str, Any] = field(default_factory=dict)  # of its challenger, in case the champion's are lost
     reads: dict[str, str] = field(default_factory=dict)  # each file's output of the read stage
 
     @classmethod
@@ -52,7 +57,22 @@ class Memory:
         with whole(folder("retraining", self.name) / "memory.json") as partial:
             partial.write_text(json.dumps(asdict(self)))
 
-    def last_read(self, file: Path, reading: str) -> Output | None:
+    def last_read(self, file: Path, reading: str) -> Read | None:
         """What the file held last time, if it was read with these options and that has not been pruned."""
         known = str(file) in self.reads and reading == self.reading
-        return intact(folder("stages", "read") / self.reads[str(file)]) if known else None
+        output = intact(folder("stages", "read") / self.reads[str(file)]) if known else None
+        return named(output, file) if output else None
+
+    def following(self, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
+        """The options, with the reading of the model in use for what they leave unsaid; and that model's items."""
+        if not (version := registry.in_use(self.name)):
+            return options, []
+        model = registry.description(self.name, version) or {"conventions": self.conventions, "vocabulary": {}}
+        if (
+            model["conventions"].get("item_skills")
+            and not options.skills
+            and self.skills
+            and Path(self.skills).exists()
+        ):
+            options = options.model_copy(update={"skills": Path(self.skills)})  # which may have been added to since
+        return options.following(model["conventions"]), model["vocabulary"].get("items", [])

@@ -56,7 +56,8 @@ def log(
             for file in sorted(report.folder.iterdir()) if report else []:
                 if file.name != MANIFEST:
                     store.client().log_artifact(run_id, str(file))
-        registered = not to.parent and not cleaned.json("summary.json")["as_published"]
+        summary = cleaned.json("summary.json")
+        registered = not (to.parent or summary["as_published"] or summary["looks_leaky"])
         version = registry.register(to.name, run_id, to.origin) if registered else None
         if not runs:
             tracking.record(run_id, tags={tracking.RESULT: result})
@@ -86,8 +87,12 @@ def _new_run(cleaned: Output, splits: Output, trained: Output, evaluated: Output
         tags={
             "leaky": str(summary["as_published"]).lower(),
             "looks_leaky": str(summary["looks_leaky"]).lower(),
+            "findings": ", ".join(dict.fromkeys(finding["kind"] for finding in summary["findings"])),
             "pruned": str(trained.json("training.json")["pruned"]).lower(),
         },
+    )
+    store.client().log_dict(
+        run_id, {name: summary[name] for name in ("readings", "findings", "dropped")}, "reading.json"
     )
     return run_id
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from prefect import get_run_logger
+
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
 from tasks.cache import Output, cached, file_digest, key
@@ -49,7 +51,7 @@ def named(output: Output, path: Path) -> Read:
 
 
 @stage
-def clean(exports: Sequence[Output], options: ReadOptions, known_items: frozenset[str] = frozenset()) -> Output:
+def clean(exports: Sequence[Read], options: ReadOptions, known_items: Sequence[str] = ()) -> Output:
     """`known_items` are those of the model that the options follow."""
 
     def build(folder: Path) -> None:
@@ -57,20 +59,18 @@ def clean(exports: Sequence[Output], options: ReadOptions, known_items: frozense
         from dkt.answers import write_parquet
         from dkt.ingest import clean
 
-        answers, summary = clean.clean(
-            [ingest.Export.load(one.folder, _name(one)) for one in exports], options, known_items
-        )
+        loaded = [ingest.Export.load(one.folder, one.name) for one in exports]
+        answers, summary = clean.clean(loaded, options, set(known_items))
         write_parquet(answers, folder / "answers.parquet")
         (folder / "summary.json").write_text(json.dumps(summary.model_dump() | {"as_published": options.as_published}))
 
     # A file's name matters only where it says which quiz the file is of.
-    files = [(one.digest, any(part["quiz"] for part in one.json("parts.json")) and _name(one)) for one in exports]
+    files = [(one.digest, any(part["quiz"] for part in one.json("parts.json")) and one.name) for one in exports]
     settings = options.model_dump(mode="json") | {"skills": options.skills and _digest(options.skills)}
-    return cached("clean", key(files, settings, options.kept, sorted(known_items), code_digest(__name__)), build)
-
-
-def _name(output: Output) -> str:
-    return output.name if isinstance(output, Read) else "An export"
+    cleaned = cached("clean", key(files, settings, options.kept, known_items, code_digest(__name__)), build)
+    for note in cleaned.json("summary.json")["notes"]:
+        get_run_logger().warning(note)
+    return cleaned
 
 
 def _decisions(options: ReadOptions) -> list[Any]:

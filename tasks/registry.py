@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
@@ -54,6 +54,18 @@ def newest(name: str, origin: str) -> int | None:
     return max((int(one.version) for one in _versions(name) if one.tags.get(ORIGIN, RUN) == origin), default=None)
 
 
+def in_use(name: str) -> int | None:
+    """The version that retraining goes on from."""
+    return champion(name) or newest(name, RUN)
+
+
+def description(name: str, version: int) -> dict[str, Any] | None:
+    """The version's model.json, unless its files are lost or cut. Loading the model would import TensorFlow."""
+    with scratch() as temporary:
+        model = _whole_copy(_source(name, version), temporary)
+        return json.loads((model / "model.json").read_text()) if model else None
+
+
 def holds(name: str, run_id: str | None) -> bool:
     return any(one.run_id == run_id for one in _versions(name))
 
@@ -66,14 +78,16 @@ def check_version(name: str, version: int) -> None:
 
 
 def is_whole(name: str, version: int) -> bool:
-    """Whether the version's saved model is all there. It is not loaded, which would import TensorFlow."""
-    with scratch() as temporary:
-        return _whole_copy(_source(name, version), temporary) is not None
+    return description(name, version) is not None
 
 
 def promote(name: str, version: int) -> None:
     if not is_whole(name, version):
         raise _lost(name, version)
+    # Earlier releases registered these.
+    run_id = store.client().get_model_version(name, str(version)).run_id
+    if run_id and store.client().get_run(run_id).data.tags.get("looks_leaky") == "true":
+        raise BadInput(f"Version {version} of {name} was trained on data that looks leaky, so it is never promoted.")
     store.client().set_registered_model_alias(name, CHAMPION, str(version))
 
 

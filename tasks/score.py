@@ -28,9 +28,7 @@ def score(
     with registry.chosen(name, reference) as (path, which):
         print(f"Using {which}.", file=sys.stderr)
         model = models.load(path)
-    answers, summary = read_answers(
-        sources, options.for_model(model.conventions), model.conventions.get("item_skills", {})
-    )
+    answers, summary = read_answers(sources, options.for_model(model.conventions), model.item_slots)
 
     learned = 0
     if what == "predictions":

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,14 +72,14 @@ def fetch(source: str) -> Output:
 
 
 def read_answers(
-    sources: Sequence[str], options: ReadOptions, item_skills: Mapping[str, str] = {}
+    sources: Sequence[str], options: ReadOptions, known_items: Collection[str] = ()
 ) -> "tuple[pa.Table, Summary]":
     """Read and clean in memory, for the commands that train nothing."""
     from dkt.ingest import read
     from dkt.ingest.clean import clean
 
     files = [local_files(one, options.skills) if is_local(one) else [fetched_file(fetch(one))] for one in sources]
-    return clean([read(file, options) for some in files for file in some], options, item_skills)
+    return clean([read(file, options) for some in files for file in some], options, known_items)
 
 
 def check_output(output: Path, sources: Sequence[str], options: ReadOptions, also: Sequence[str] = ()) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
+from dkt.answers import with_conventions
 from dkt.evaluation import replay
 from dkt.evaluation.changes import fingerprints, going_forward
 from dkt.evaluation.promotion import Challenger, Champion, decide
@@ -69,6 +70,12 @@ def test_exchanged_results_of_new_students_are_turned_down_by_the_questions():
 
 def test_lost_answers_are_noticed_though_as_many_have_come():
     assert turned_down(against(challenger(CLASS.filter(WEEK >= 2)), CLASS.filter(WEEK < 3)), "lacks 2,400 of the 3,600")
+
+
+def test_skills_that_a_new_skills_file_replaces_are_not_lost():
+    regrouped = CLASS.set_column(3, "skills", [[[f"new {skills[0]}"] for skills in CLASS["skills"].to_pylist()]])
+    assert turned_down(against(challenger(regrouped)), "of the champion's skills")
+    assert against(challenger(with_conventions(regrouped, {"item_skills": {"q1": "new"}}))).promoted
 
 
 def test_a_model_that_is_worse_than_the_running_average_is_turned_down():

@@ -1,5 +1,6 @@
 """What has come since the last retraining, and how the model that was in use did on it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from dkt.evaluation import metrics, replay
 from dkt.models.base import Model
 
 FORWARD = ("auc", "auc_low", "auc_high", "log_loss", "calibration_error", "average_auc", "answers")
+
+READING_DEFAULTS = {"pass_mark": 1, "blanks": "wrong", "where": {}, "columns": {}, "timezone": "UTC", "min_answers": 1}
+MEANING_OF_CORRECT = {"pass_mark", "blanks", "max_score"}
 
 
 def fingerprints(answers: pa.Table) -> np.ndarray:
@@ -40,3 +44,25 @@ def going_forward(model: Model, answers: pa.Table, new: np.ndarray, arrived: np.
     figures = {name: value for name, value in replay.score(live).items() if name in FORWARD}
     figures |= {f"saved_{name}": value for name, value in metrics.score(saved).items() if name in FORWARD[:5]}
     return figures | {"saved_mean_prediction": float(saved["probability"].mean())}
+
+
+def of_reading(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, str]:
+    """How two models' conventions differ, in words for each option."""
+    said = {}
+    for name, default in READING_DEFAULTS.items():
+        if (old := before.get(name, default)) != (new := after.get(name, default)):
+            said[name] = f"{name.replace('_', ' ')} was {old} and is now {new}"
+    old, new = (_full_marks(conventions) for conventions in (before, after))
+    for column in sorted(old.keys() & new.keys()):
+        if old[column] != new[column]:
+            said["max_score"] = f"the column {column} was out of {old[column]:g} and is now out of {new[column]:g}"
+    old, new = before.get("item_skills", {}), after.get("item_skills", {})
+    if moved := sum(old.get(item) != skills for item, skills in new.items()) + len(old.keys() - new.keys()):
+        said["item_skills"] = f"the skills file differs in {moved:,} items"
+    return said
+
+
+def _full_marks(conventions: Mapping[str, Any]) -> dict[str, float]:
+    return {
+        one["columns"]["correct"]: one["max_score"] for one in conventions.get("readings", []) if "max_score" in one
+    }

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dkt.answers import conventions
 from dkt.evaluation import metrics, replay
 from dkt.evaluation.agreement import agreement, as_questions
 from dkt.evaluation.by_student import scored
@@ -63,7 +64,9 @@ def decide(challenger: Challenger, champion: Champion | None) -> Decision:
     if objection:
         return Decision(False, f"{objection} `dkt promote` overrides this.", figures)
     if champion is None:
-        return Decision(True, "There was no champion, and nothing speaks against the challenger.", figures)
+        return Decision(
+            True, "There was no champion to compare with, and nothing speaks against the challenger.", figures
+        )
     if Recipe.of_model(champion.model) == challenger.recipe:
         return _fresher(challenger, champion, figures)
     return _other_recipe(challenger, champion, figures)
@@ -80,7 +83,8 @@ def _to_the_data(answers: pa.Table, champion: Champion, figures: Figures) -> str
 def _lost_data(answers: pa.Table, champion: Model) -> str | None:
     question = "Were old exports taken out of the folder?"
     skills = len(set(champion.skills) - skills_of(answers))
-    if skills > MOST_LOST_SKILLS * len(champion.skills):
+    regrouped = conventions(answers).get("item_skills") != champion.conventions.get("item_skills")
+    if not regrouped and skills > MOST_LOST_SKILLS * len(champion.skills):
         return f"The data lacks {skills:,} of the champion's skills. {question}"
     learned = champion.learned
     seconds = answers["time"].cast(pa.int64()).to_numpy() / 1e6

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.answers import SCHEMA, conventions, labels, with_version
+from dkt.ingest.clean.skills import skills_sheets
+from dkt.ingest.options import ReadOptions
 from dkt.tables import write_table
 
 
@@ -35,6 +37,14 @@ def skills_template(answers: pa.Table) -> pa.Table:
     items, skills = (pa.array([row[side] or None for row in ordered], pa.string()) for side in (0, 1))
     about = {"quiz": _looked_up(items, quizzes), "text": _looked_up(items, labels(answers, "item_texts"))}
     return pa.table({"item": items, "skill": skills} | about)
+
+
+def can_bring_up_to_date(path: Path, options: ReadOptions) -> bool:
+    """Whether this is the skills file in use, and has no columns of the user's own that writing it anew would lose."""
+    if not (options.skills and options.skills.exists() and path.samefile(options.skills)):
+        return False
+    headers = [set(sheet.keys) for sheet in skills_sheets(path, options)]
+    return len(headers) == 1 and headers[0] <= {"item", "skill", "quiz", "text"}
 
 
 def _looked_up(ids: pa.Array | pa.ChunkedArray, by_id: Mapping[str, str]) -> pa.Array | pa.ChunkedArray:

@@ -48,6 +48,7 @@ def tune(arguments: Namespace, show: Show) -> None:
 
 def inspect(arguments: Namespace, show: Show) -> None:
     from dkt import ingest
+    from dkt.ingest.writing import can_bring_up_to_date
     from dkt.tables import check_extension, write_table
     from tasks.sources import check_output, read_answers
 
@@ -56,8 +57,10 @@ def inspect(arguments: Namespace, show: Show) -> None:
         check_output(arguments.output, arguments.source, options)
     if arguments.write_skills:
         check_extension(arguments.write_skills)
-        if arguments.write_skills.exists():
-            raise BadInput(f"{arguments.write_skills} exists, and may have been filled in. Choose another name.")
+        if arguments.write_skills.exists() and not can_bring_up_to_date(arguments.write_skills, options):
+            raise BadInput(
+                f"{arguments.write_skills} exists, and what was filled in could be lost. Choose another name."
+            )
     answers, summary = read_answers(arguments.source, options)
     if arguments.output:
         ingest.write_answers(answers, arguments.output)
@@ -144,7 +147,14 @@ def _reading(arguments: Namespace) -> dict[str, Any]:
 
 
 def _options(arguments: Namespace) -> ReadOptions:
-    given = _given(arguments, *READING, "as_published") | {"columns": pairs(arguments.column)}
+    filters: dict[str, list[str]] = {}
+    for text in arguments.where:
+        for column, value in pairs([text]).items():
+            filters.setdefault(column, []).append(value)
+    given = _given(arguments, *READING, "accept", "as_published") | {
+        "columns": pairs(arguments.column),
+        "where": filters,
+    }
     return checked(ReadOptions, given, "option")
 
 

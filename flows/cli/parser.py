@@ -8,8 +8,9 @@ from dkt.ingest.options import ROLES, ReadOptions
 from dkt.models import DEFAULT, NAMES
 
 SOURCE = f"a file, a folder, a URL, `sample` (simulated learners), or one of {', '.join(DATASETS)}"
-# The options that are a field of ReadOptions, and take one value.
-READING = [name for name in ReadOptions.model_fields if name not in ("columns", "questions", "as_published")]
+# Every other field of ReadOptions is an option that takes one value.
+OWN_WAY = ("columns", "where", "accept", "questions", "as_published")
+READING = [name for name in ReadOptions.model_fields if name not in OWN_WAY]
 
 
 def parser() -> ArgumentParser:
@@ -94,5 +95,9 @@ def _reading(command: ArgumentParser) -> None:
     group = command.add_argument_group("reading exports")
     about = f"Which column has a role: {', '.join(ROLES)}. Repeats."
     group.add_argument("--column", action="append", default=[], metavar="ROLE=NAME", help=about)
+    about = "Read only the rows that have this value in this column. Repeats."
+    group.add_argument("--where", action="append", default=[], metavar="COLUMN=VALUE", help=about)
+    about = "Go on past the finding that names this word. Repeats."
+    group.add_argument("--accept", action="append", default=[], metavar="WORD", help=about)
     for name in READING:
         group.add_argument(f"--{name.replace('_', '-')}", help=ReadOptions.model_fields[name].description)

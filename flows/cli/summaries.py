@@ -36,16 +36,30 @@ def run(result: Result, arguments: Namespace) -> str:
 
 
 def inspect(result: Result, arguments: Namespace) -> str:
-    columns = ", ".join(f"{role}={name}" for role, name in result["columns"].items())
     written = [("Wrote", str(path)) for path in (arguments.output, arguments.write_skills) if path]
-    return _aligned([("Format", ", ".join(result["formats"])), ("Columns", columns), *_data(result), *written])
+    return _aligned([*(line for reading in result["readings"] for line in _layout(reading)), *_data(result), *written])
+
+
+def _layout(reading: Result) -> list[tuple[str, str]]:
+    said = [f"pass mark {reading.get('pass_mark', 1):g}", f"blanks {reading.get('blanks', 'wrong')}"]
+    said += [f"scores out of {reading['max_score']:g}"] if "max_score" in reading else []
+    said += ["full marks are the best that anyone got"] if "full_marks" in reading else []
+    said += ["rows that are alike count once"] if "copies" in reading else []
+    said += [f"rows chosen by {', '.join(reading['where'])}"] if "where" in reading else []
+    said += [
+        f"{name.replace('_', ' ')} {reading[name]}" for name in ("time_unit", "dates", "language") if name in reading
+    ]
+    said += [f"zone {reading.get('timezone', 'UTC')} where none is stated"] if "time" in reading["columns"] else []
+    columns = ", ".join(f"{role}={name}" for role, name in reading["columns"].items())
+    return [("Format", reading["format"]), ("Columns", columns), ("Reading", ", ".join(said))]
 
 
 def retrain(result: Result, arguments: Namespace) -> str:
     champion = f"version {result['champion']}" if result["champion"] else "none yet"
+    data = _data(result["data"]) if "data" in result else []
     if not result["trained"]:
-        return result["reason"] + "\n" + _aligned([("Champion", champion)])
-    lines = [*_next_period(result["next_period"]), *_by_student(result["test"])]
+        return result["reason"] + "\n" + _aligned([*data, ("Champion", champion)])
+    lines = [*data, *_next_period(result["next_period"]), *_by_student(result["test"])]
     if "auc" in (forward := result["forward"] or {}):
         lines += [
             (
@@ -174,7 +188,12 @@ def _interval(figures: Result, name: str, sign: str = "") -> str:
 
 def _reading(arguments: Namespace) -> list[str]:
     """The options that were needed to read the sources."""
-    words = [word for column in arguments.column for word in ("--column", column)]
+    words = [
+        word
+        for name in ("column", "where", "accept")
+        for one in getattr(arguments, name)
+        for word in (f"--{name}", one)
+    ]
     for name in READING:
         words += [f"--{name.replace('_', '-')}", value] if (value := getattr(arguments, name)) else []
     return words

@@ -91,3 +91,14 @@ def test_loopback_skips_the_proxy_and_the_users_exceptions_stay(lower, upper, pr
     env = {"http_proxy": "http://127.0.0.1:1", "no_proxy": lower, "NO_PROXY": upper}
     done = attempt("-c", script, program="python", env=env)
     assert (done.returncode, done.stdout.split()) == (0, proxied)
+
+
+def test_inspect_shows_the_reading_and_brings_a_skills_file_up_to_date(home, tmp_path):
+    (export := tmp_path / "a.csv").write_text("user,item,score,kind\na,p,10,try\na,q,5,retry\na,r,0,hint\n")
+    (skills := tmp_path / "skills.csv").write_text("item,skill\np,sums\n")
+    options = ["--where", "kind=try", "--where", "kind=retry", "--max-score", "10", "--skills", skills]
+    shown = attempt("inspect", export, *options, "--write-skills", skills).stdout
+    assert "scores out of 10, rows chosen by kind" in shown and "lacks 1 of the items" in shown
+    assert skills.read_text().replace('"', "") == "item,skill,quiz,text\np,sums,,\nq,,,\n"
+    skills.write_text("item,skill,my notes\np,sums,hard\n")
+    assert "could be lost" in attempt("inspect", export, *options, "--write-skills", skills).stderr

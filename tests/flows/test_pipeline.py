@@ -15,11 +15,13 @@ from dkt.ingest.options import ReadOptions
 from dkt.recipe import Recipe
 from flows.pipeline import pipeline
 from flows.prepare import prepare
+from flows.retrain import retrain
 from tasks import code, registry, store
 from tasks.prune import prune
 from tasks.split import split
 from tasks.tracking import Destination
 from tasks.train import train
+from tests.ingest.helpers import repeated_flips
 
 pytestmark = pytest.mark.usefixtures("stack", "home")
 
@@ -130,6 +132,23 @@ def test_the_registered_model_has_learned_from_everyone_unless_the_split_is_name
     assert everyone["next_period"] is None
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_repeated_coin_flips_score_a_half_or_are_never_registered(tmp_path, seed):
+    """tests/ingest/test_repeats.py tries many more layouts, without training."""
+    random = np.random.default_rng(seed)
+    per, items = [("skill", True), ("skill", False), ("option", True), ("export", True)][seed]
+    flips = repeated_flips(per, (2, 3), items, "own", int(random.integers(2)), students=150)
+    flips.drop(columns="flip").to_csv(path := tmp_path / "coins.csv", index=False)
+    result = run(path, model="logistic")
+    assert result["version"] is None or result["test"]["auc"] == pytest.approx(0.5, abs=0.05)
+    if result["version"] is None:
+        assert "leak" in store.client().get_run(result["run_id"]).data.tags["findings"]
+        assert "looks leaky" in (Path(result["report"]).parent / "reading.json").read_text()
+        with pytest.raises(BadInput, match="looks leaky"):
+            retrain(str(path), model="logistic")
+        assert not store.client().search_model_versions()
+
+
 def test_leaked_labels_are_removed_unless_asked_for(tmp_path):
     random = np.random.default_rng(0)
     answers = pd.DataFrame({"order_id": range(6000), "user_id": np.arange(6000) // 30})
@@ -191,3 +210,9 @@ def test_simulated_learners_never_displace_real_ones(export):
     assert (run(export)["version"], run("sample")["version"]) == (1, 2)
     with registry.chosen("dkt", None) as (_, which):
         assert "version 1" in which
+
+
+def test_a_leaky_version_that_an_earlier_release_registered_is_not_promoted(export):
+    store.client().set_tag(run(export)["run_id"], "looks_leaky", "true")
+    with pytest.raises(BadInput, match="looks leaky"):
+        registry.promote("dkt", 1)

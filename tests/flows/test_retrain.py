@@ -13,6 +13,7 @@ from dkt.simulate import simulate, simulate_class
 from flows.pipeline import pipeline
 from flows.retrain import retrain
 from tasks import registry, store, tracking
+from tasks.home import folder
 from tasks.prune import prune
 from tests.commands import attempt, dkt, wait_until
 
@@ -169,3 +170,24 @@ def test_nothing_new_imports_no_tensorflow(home):
 def test_the_schedule_fires_and_promotes(stack, monkeypatch):
     monkeypatch.setenv("DKT_HOME", str(stack.home))
     assert wait_until(lambda: registry.champion("nightly"), 180) == 1
+
+
+def test_retraining_reads_as_the_champion_did_and_says_when_that_changes(home):
+    log = TERM.to_pandas().assign(score=lambda log: log["correct"] * np.where(log["step"] % 4, 100, 60), quiz="Old")
+    inbox, skills = folder("inbox"), folder("inbox") / "skills.csv"
+    log[["item", "skills"]].explode("skills").drop_duplicates().to_csv(skills, index=False)
+    log, late = log[["student", "item", "quiz", "score", "time"]], log["step"] >= 40
+    log[~late].to_csv(inbox / "week1.csv")
+    first = retrain(model="logistic", skills=str(skills), reading={"pass_mark": 0.5, "max_score": 100})
+    assert verdict(first) == (True, True, 1)
+    assert verdict(retrain(model="logistic")) == (False, False, 1)
+
+    log[late].assign(item="new-" + log["item"], quiz="This week").to_csv(inbox / "week2.csv")
+    second = dkt("retrain", "--model", "logistic")
+    assert (second["data"]["answers"], second["data"]["correct"]) == (len(TERM), pc.sum(TERM["correct"]).as_py())
+    assert (second["data"]["skills"], verdict(second)) == (17, (True, True, 2))
+    assert "lacks 64 of the items" in second["data"]["notes"][0] and "reading differs" not in second["reason"]
+
+    third = retrain(model="logistic", reading={"pass_mark": 1})
+    assert "pass mark was 0.5 and is now 1" in third["reason"] and "not compared" in third["reason"]
+    assert third["data"]["correct"] < second["data"]["correct"] and "champion_auc" not in third

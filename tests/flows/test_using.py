@@ -69,6 +69,12 @@ def test_every_way_agrees(trained, url, command, output):
         np.testing.assert_allclose(found["probability"].astype(float), expected["probability"], atol=1e-6)
 
 
+def test_a_reply_has_its_findings_and_the_requests_rows(url):
+    reply = table(ask(url, "predictions", [{"skill": "Area", "correct": 1}, *HISTORY[::-1]]))
+    assert reply["row"].tolist() == [4, 3, 2, 1]
+    assert reply["findings"][0] == [{"kind": "dropped", "message": "Rows were dropped: 1 for no student."}]
+
+
 def test_an_unknown_skill_is_flagged_and_never_suggested(url):
     juggling = table(ask(url, "mastery")).query("skill == 'Juggling'")
     assert len(juggling) and not juggling["known"].any() and juggling["probability"].isna().all()
