@@ -51,7 +51,7 @@ def labels(answers: pa.Table, kind: str) -> dict[str, str]:
 
 
 def with_labels(answers: pa.Table, kind: str, by_id: Mapping[str, str]) -> pa.Table:
-    return _with_metadata(answers, f"dkt.{kind}".encode(), json.dumps(by_id, sort_keys=True))
+    return _with_metadata(answers, f"dkt.{kind}".encode(), json.dumps(by_id))
 
 
 def skill_names(answers: pa.Table) -> dict[str, str]:

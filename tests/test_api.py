@@ -81,6 +81,15 @@ def test_a_model_reads_alike_through_every_door(tmp_path, options):
     assert not re.search("Ann|example", (tmp_path / "model" / "model.json").read_text())
 
 
+def test_a_quiz_keeps_the_name_that_the_model_knows(tmp_path):
+    paths = [tmp_path / "any.csv", tmp_path / "M-F26-Sums-grades.csv"]
+    for path in paths:
+        path.write_text(moodle_report())
+    for trained_on, asked_about in paths, paths[::-1]:
+        model = dkt.fit(dkt.read(trained_on), "logistic")
+        assert model.predict(dkt.read(asked_about))[["known_item", "known_skills"]].all(axis=None)
+
+
 def test_a_model_keeps_a_scale_and_a_unit_for_columns_of_the_same_name():
     seconds = (ANSWERS["time"] - ANSWERS.groupby("student")["time"].transform("min")).dt.total_seconds()
     log = ANSWERS[["student", "item", "skills"]].assign(score=ANSWERS["correct"] * 20, elapsed=seconds)

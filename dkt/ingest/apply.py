@@ -61,7 +61,7 @@ def _ids(found: Found) -> dict[str, pa.Array]:
     if "step" in columns:
         rows["step"] = cells.whole_numbers(columns["step"], "To leave the column out, pass --column step=")
     if "split" in columns:
-        rows["split"] = cells.ids(columns["split"], _side)
+        rows["split"] = cells.encode(*columns["split"].parse(_side))
     return rows
 
 
@@ -89,13 +89,14 @@ def _labels(found: Found, rows: dict[str, pa.Array]) -> dict[str, dict[str, str]
     if "name" not in columns and {"first_name", "last_name"} <= columns.keys():
         columns["name"] = joined(" ", columns["first_name"], columns["last_name"])
     for kind, (described, role) in LABELS.items():
-        if described in rows and role in columns:
-            said = cells.labels(rows[described], columns[role])
-            # A student is in few groups and has one name. A `section` or a `name` that changes is of the question.
-            if described != "student" or not found.plain or sum(map(len, said.values())) <= 2 * len(said):
-                # A row with several skills names only one of them, and does not say which.
-                said = {key: values for key, values in said.items() if described != "skills" or "~~" not in key}
-                labels[kind] = {key: "~~".join(one) if role == "group" else one[-1] for key, one in said.items()}
+        if described not in rows or role not in columns:
+            continue
+        said = cells.labels(rows[described], columns[role])
+        if described == "student" and found.plain and "".join(said.values()).count("~~") > len(said):
+            continue  # a `section` or a `name` that keeps changing is of the question, not of the student
+        if described == "skills":  # a row with several skills names only one of them, and does not say which
+            said = {skill: name for skill, name in said.items() if "~~" not in skill}
+        labels[kind] = said if role == "group" else {id: text.rpartition("~~")[2] for id, text in said.items()}
     return labels
 
 

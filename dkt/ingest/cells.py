@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from bisect import insort
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 
 from dkt.ingest import limits
 from dkt.ingest.column import BadCell, Column
-from dkt.sorting import groups
+from dkt.sorting import groups, starts
 from dkt.tables import unescape_formulas
 
 # Nobody is called these: a database's null, and a spreadsheet's failed formulas.
@@ -43,6 +42,8 @@ def ids(column: Column, parse: Callable[[str], str] | None = None, limit: int | 
     codes, texts = column.distinct()
     if limit and len(texts) > limit:
         raise limits.too_many_skills()
+    if pc.ascii_is_decimal(texts).true_count == len(texts):  # plain numbers need no tidying
+        return pa.DictionaryArray.from_arrays(codes, texts)
     return encode(*column.parse(parse or an_id, (codes, unescape_formulas(texts))))
 
 
@@ -105,15 +106,16 @@ def skills(column: Column, parse: Callable[[str], str] = usual_skills) -> pa.Dic
     return found
 
 
-def labels(keys: pa.DictionaryArray, column: Column) -> dict[str, list[str]]:
-    """What the column says of each id."""
-    said = ids(column)
-    key, label = (side.indices.fill_null(-1).to_numpy().astype(np.int64) for side in (keys, said))
-    names, texts = keys.dictionary.to_pylist(), said.dictionary.to_pylist()
-    found: dict[str, list[str]] = {}
-    for pair in np.unique((key * len(texts) + label)[(key >= 0) & (label >= 0)]).tolist():
-        if not is_missing(text := texts[pair % len(texts)]):
-            insort(found.setdefault(names[pair // len(texts)], []), text)
+def labels(keys: pa.DictionaryArray, column: Column) -> dict[str, str]:
+    """What the column says of each id, joined by ~~ if it says several things."""
+    label, texts = column.distinct()
+    names, said = keys.dictionary.to_pylist(), without_missing(unescape_formulas(texts)).to_pylist()
+    pairs = np.sort(keys.indices.fill_null(-1).to_numpy().astype(np.int64) * len(said) + label)
+    found: dict[str, str] = {}
+    for pair in pairs[starts(pairs) & (pairs >= 0)].tolist():
+        if text := said[pair % len(said)]:
+            name = names[pair // len(said)]
+            found[name] = join_skills([*found[name].split("~~"), text]) if name in found else text
     return found
 
 
@@ -147,7 +149,7 @@ def scores(column: Column, words: dict[str, float] = WORDS) -> tuple[np.ndarray,
     """Each row's marks and full marks."""
     codes, parsed = column.parse(lambda text: a_score(text, words))
     marks, full_marks = np.array(parsed, float).reshape(-1, 2).T
-    return marks[codes], full_marks[codes]
+    return marks[codes], np.broadcast_to(np.nan, len(codes)) if np.isnan(full_marks).all() else full_marks[codes]
 
 
 def cast(values: pa.Array, kind: pa.DataType) -> pa.Array:

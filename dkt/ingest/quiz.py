@@ -63,7 +63,7 @@ class Quiz:
         row_of = np.flatnonzero(handed_in).repeat(width)[kept]
         numbered = any(map(NUMBERED.fullmatch, items.dictionary.to_pylist()))
         facts = {"quiz": "numbered" if numbered else "named", "attempt": self._attempt()} | facts
-        correct = Column("of marks", pa.array(marks[kept]), self.sheet.place, self.rows[row_of])
+        correct = Column("marks", pa.array(marks[kept]), self.sheet.place, self.rows[row_of])
         columns = self.columns | {"correct": correct}
         facts |= {"row_of": row_of, "items": items.filter(kept), "per_row": width, "labels": {"item_texts": texts}}
         found = Found(self.sheet, columns, marks[kept], full_marks[kept], dropped=dropped, **facts)

@@ -60,14 +60,17 @@ def infer(format: str, found: Found, times: Times | None, options: ReadOptions) 
 
 
 def _scale(found: Found, options: ReadOptions, kept: list[Reading]) -> dict[str, Any]:
-    unknown = np.isnan(found.full_marks) & (found.marks > 0)
-    max_score = options.max_score or max((reading.max_score for reading in kept), default=1)
-    if found.best_is_full and found.items is not None and max_score == 1 and not options.max_score:
+    max_score = options.max_score or max(
+        (reading.max_score for reading in kept if reading.max_score != 1), default=None
+    )
+    if found.best_is_full and found.items is not None and not max_score:
         return {"full_marks": _best_marks(found, found.items, options, kept)}
-    says_whether = key(found.columns["correct"].name) not in IN_MARKS and found.row_of is None
-    if found.cleaned or (says_whether and (found.marks[unknown] == 1).all()):
+    if found.cleaned or not max_score or not (unknown := np.isnan(found.full_marks)).any():
+        return {}
+    says_whether = key(found.columns["correct"].name) not in IN_MARKS
+    if says_whether and (found.marks[unknown & (found.marks > 0)] == 1).all():
         return {}  # a column such as `correct`, of 0 and 1, is on its own scale beside files that need --max-score
-    return {"max_score": max_score} if np.isnan(found.full_marks).any() else {}
+    return {"max_score": max_score}
 
 
 def _best_marks(found: Found, items: pa.DictionaryArray, options: ReadOptions, kept: list[Reading]) -> dict[str, float]:

@@ -44,10 +44,12 @@ def in_order(rows: Rows, options: ReadOptions, findings: Findings) -> tuple[np.n
     # Within a step the files' order means nothing, so it must not show.
     shared = np.flatnonzero(in_company(new_step))
     if len(shared):
-        some = rows.take(order[shared])
-        content = [some.time, some.item, some.skills, some.correct]
-        order[shared] = order[shared][sort_order(new_step.cumsum()[shared], *content)]
-        if len(shared) > len(rows) / 2 and (some.time % DAY == 0).all():
+        index = order[shared]
+        time, *content = (key[index] for key in (rows.time, rows.item, rows.skills, rows.correct))
+        # A quiz's answers have one time, and the sort is quicker without it.
+        content = [time, *content] if (starts(time) & ~new_step[shared]).any() else content
+        order[shared] = index[sort_order(new_step.cumsum()[shared], *content)]
+        if len(shared) > len(rows) / 2 and not (time % DAY).any():
             findings.inform("order", "The times are bare dates, so a student's answers of one day share a step.")
     return order, _count_steps(first, new_step)
 

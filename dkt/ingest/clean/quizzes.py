@@ -58,7 +58,7 @@ def name_quizzes(
     """
     reports = [Report(index, part, parts) for index, part in enumerate(parts) if part.quiz and len(part.rows)]
     numbered = _same_quizzes([report for report in reports if report.part.quiz == "numbered"], options, findings)
-    parts, taken, by_first_attempt = [_without_unit(part, known) for part in parts], list[str](), dict[str, str]()
+    parts, taken, by_first_attempt = [_as_known(part, known, options) for part in parts], list[str](), dict[str, str]()
     for quiz in numbered:
         names = [name for name in _names(quiz, options, alone=len(numbered) == 1) if name not in taken]
         had = [name for name in names if any(_item(name, item) in some for some in known for item in quiz[0].items)]
@@ -88,14 +88,20 @@ def _item(quiz: str, question: str) -> str:
     return f"{quiz}/{question}" if quiz else question
 
 
-def _without_unit(part: Part, known: list[Collection[str]]) -> Part:
-    """A model or a skills file may know an item without the quiz or unit that its table gives it."""
-    quizzes = part.labels.get("item_quizzes", {}) if any(known) and not part.cleaned else {}
-    short = {
-        item.removeprefix(f"{quiz}/"): item for item, quiz in quizzes.items() if not any(item in some for some in known)
-    }
-    names = {item: name for name, item in short.items() if any(name in some for some in known)}
-    return renamed(part, "item", names) if names else part
+def _as_known(part: Part, known: list[Collection[str]], options: ReadOptions) -> Part:
+    """Rename the items of a table, or of cleaned answers, whose quiz or unit is known by another name or by none."""
+    firsts, names, taken = part.inherited.get("quizzes", {}), {}, set()
+    for item, quiz in part.labels.get("item_quizzes", {}).items() if any(known) else ():
+        attempts = [first for first, name in firsts.items() if name == quiz]
+        quizzes = [*attempts, *map(options.kept.get("quizzes", {}).get, attempts)] or [quiz, ""]
+        others = [_item(other, item.removeprefix(f"{quiz}/")) for other in quizzes if other is not None]
+        name = next((name for name in [item, *others] if any(name in some for some in known)), item)
+        if name != item and (attempts or name not in taken):  # two units' items must not become one
+            names[item] = name
+            taken.add(name)
+    for column in {"item", "skills"} & set(part.rows.column_names) if names else ():  # an item may be its own skill
+        part = renamed(part, column, names)
+    return part
 
 
 def _title(file: str) -> str | None:

@@ -79,11 +79,14 @@ def answers_table(rows: Rows, order: np.ndarray, step: np.ndarray, options: Read
     if len(names.split):
         table["split"] = names.split.take(ordered(rows.split, ABSENT))
 
+    def used(kind: str) -> pa.Array:
+        codes, ids = (rows.student, names.student) if kind.startswith("student") else (rows.item, names.item)
+        return skills if kind == "skill_names" else ids.filter(np.bincount(codes + 1, minlength=len(ids) + 1)[1:] > 0)
+
     answers = pa.table(table)
     for kind in LABELS:
         if labels := rows.labels(kind):
-            used = skills if kind == "skill_names" else pc.unique(answers[kind.partition("_")[0]])
-            answers = with_labels(answers, kind, {id: labels[id] for id in used.to_pylist() if id in labels})
+            answers = with_labels(answers, kind, {id: labels[id] for id in used(kind).to_pylist() if id in labels})
     return answers, len(skills)
 
 

@@ -72,7 +72,7 @@ def _cleaned(sheet: Sheet, options: ReadOptions, inherited: dict) -> Found:
 def _refuse_namesakes(found: Found) -> None:
     other = found.columns.pop("other_id")
     ids = cells.labels(cells.ids(found.columns["student"]), other.holding(pc.utf8_lower(other.text())))
-    if any(len(some) > 1 for some in ids.values()):
+    if any("~~" in some for some in ids.values()):
         name = found.columns["student"].name
         raise BadInput(
             f"{found.sheet.name}: one {name} has more than one {other.name}, as namesakes do. Pass --column "

@@ -119,17 +119,17 @@ class Table:
 
     def _has_row_in_quotes(self) -> bool:
         """A quick look for a line that begins inside quotes and has as many separators as a row, or for an open end."""
-        inside, separators, separator = False, len(self.header) - 1, self.delimiter.encode()
+        quotes, separators, separator = 0, len(self.header) - 1, self.delimiter.encode()
         for block in blocks(self.source.file):
             characters = np.frombuffer(block, np.uint8)
-            starts = np.r_[0, np.flatnonzero(characters[:-1] == ord("\n" if self.source.lines > 1 else "\r")) + 1]
-            odd = np.logical_xor.accumulate(np.logical_xor.reduceat(characters == ord('"'), starts)) ^ inside
-            ends = np.r_[starts[1:], len(block)]
-            suspect = np.r_[inside, odd[:-1]] & (ends - starts > separators)
-            if any(block.count(separator, *span) >= separators for span in np.c_[starts, ends][suspect].tolist()):
+            ends = np.flatnonzero(characters == ord("\n" if self.source.lines > 1 else "\r"))
+            starts, ends = np.r_[0, ends + 1], np.r_[ends, len(block)]
+            long = np.flatnonzero(ends - starts >= separators)
+            before = quotes + _count_before(characters == ord('"'), np.r_[starts[long], len(block)])
+            inside, quotes = long[before[:-1] % 2 == 1], before[-1]
+            if any(block.count(separator, starts[line], ends[line]) >= separators for line in inside):
                 return True
-            inside = odd[-1]
-        return bool(inside)
+        return bool(quotes % 2)
 
     def _lines(self) -> Iterator[int]:
         """The line on which each of Arrow's rows starts. Refuses a row that it cannot have read right."""
@@ -162,3 +162,10 @@ class Table:
         counts = [line.count(self.delimiter) for line in cell.splitlines() if line]
         separators = len(self.header) - 1
         return len(counts) > 1 and counts[0] == separators - column and sum(counts) == separators * (len(counts) - 1)
+
+
+def _count_before(marks: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """`cumsum(marks)[places - 1]`, but 64 marks at a time."""
+    words = np.frombuffer(np.packbits(marks, bitorder="little").tobytes() + bytes(8), "<u8", len(marks) // 64 + 1)
+    word, bit = np.divmod(places, 64)
+    return np.bitwise_count(words).cumsum(dtype=np.int64)[word] - np.bitwise_count(words[word] >> bit.astype(np.uint64))

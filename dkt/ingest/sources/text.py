@@ -18,9 +18,13 @@ NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 def blocks(file: File) -> Iterator[bytes]:
     """The bytes, cut at the ends of lines where there are any, and never within a letter."""
     with file.path.open("rb") as stream:
-        while block := stream.read(limits.MB):
-            block += stream.readline(limits.LINE_BYTES)
-            yield block + stream.read(len(re.split(rb"[^\x80-\xbf]", stream.peek(3)[:3])[0]))
+        size = file.path.stat().st_size
+        while (start := stream.tell()) < size:
+            stream.seek(min(start + limits.MB // 2, size))
+            stream.readline(limits.LINE_BYTES)
+            end = stream.tell() + len(re.split(rb"[^\x80-\xbf]", stream.read(3))[0])
+            stream.seek(start)
+            yield stream.read(end - start)
 
 
 def as_utf8(file: File, options: ReadOptions, scratch: Path) -> tuple[File, Findings]:
