@@ -67,13 +67,13 @@ def replay(recipe: Recipe, answers: pa.Table, period: Period) -> pd.DataFrame:
 
 def going_on(model: Model, answers: pa.Table, new: np.ndarray) -> pd.DataFrame:
     """The answers marked `new`, as a live tutor on this model predicts them, beside the running `average`."""
-    past = answers.filter(~new)
+    past, later = answers.filter(~new), answers.filter(new)
     share_correct = pc.mean(past["correct"]).as_py() if len(past) else 0.5
-    return scored(answers, model.replay(answers, new)).assign(
-        average=running_average(answers, share_correct),
-        new_item=answers["item"].is_valid().to_numpy() & ~_is_in(answers["item"], past["item"]),
-        new_student=~_is_in(answers["student"], past["student"]),
-    )[new].reset_index(drop=True)  # fmt: skip
+    return scored(later, model.replay(answers, new)).assign(
+        average=running_average(answers, share_correct)[new],
+        new_item=later["item"].is_valid().to_numpy() & ~_is_in(later["item"], past["item"]),
+        new_student=~_is_in(later["student"], past["student"]),
+    )
 
 
 def next_period(recipe: Recipe, answers: pa.Table) -> tuple[Period, pd.DataFrame] | None:

@@ -107,8 +107,8 @@ class Model(ABC):
         return Rereading(self, history)
 
     def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
-        """What `live` would predict for each row, had it recorded all students' earlier answers."""
-        return self.predict(answers)
+        """What `live` would predict for each `new` row, had it recorded all students' earlier answers."""
+        return self.predict(answers)[new]
 
     def histories(self, answers: pa.Table) -> Histories:
         return Histories.of(answers, self.skill_slots, self.item_slots)

@@ -56,7 +56,7 @@ class Elo(base.Model):
     def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
         histories, probability = self.histories(answers), np.empty(len(answers))
         probability[histories.row] = self.rate(Ratings(), histories, new[histories.row])
-        return probability
+        return probability[new]
 
     def live(self, history: pa.Table, new: np.ndarray) -> "LiveElo":
         return LiveElo(self, history, new)

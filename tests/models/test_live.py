@@ -69,7 +69,8 @@ def test_live_equals_batch(model, in_history):
     earlier, later = np.split(order, [len(PAST) + in_history])
     history = ANSWERS.take(np.sort(earlier))
     new = LATE if model.learned.answers else np.ones(len(ANSWERS), bool)
-    np.testing.assert_allclose(tutored(Tutor(model, history), later), model.replay(ANSWERS, new)[later], atol=2e-5)
+    replayed = model.replay(ANSWERS, new)[new.cumsum()[later] - 1]
+    np.testing.assert_allclose(tutored(Tutor(model, history), later), replayed, atol=2e-5)
 
 
 def test_what_the_model_has_learned_is_not_learned_twice(model):
@@ -86,7 +87,7 @@ def test_a_replay_uses_earlier_answers_only(model):
     moment = next(seconds[row] for row in order[len(PAST) + 50 :] if (seconds == seconds[row]).sum() == 4)
     changed = with_column(ANSWERS, "correct", np.where(seconds >= moment, 1 - correct, correct))
     gap = np.abs(model.replay(changed, LATE) - model.replay(ANSWERS, LATE))
-    assert gap[seconds <= moment].max() < 1e-5 < 0.01 < gap[seconds > moment].max()
+    assert gap[seconds[LATE] <= moment].max() < 1e-5 < 0.01 < gap[seconds[LATE] > moment].max()
 
 
 def test_recording_leaves_the_model_as_it_was(model):

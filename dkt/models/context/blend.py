@@ -20,12 +20,10 @@ class Blend:
         self.ceiling = prior_variance
         self.last_step = np.zeros(1, np.int64)
 
-    def run(
-        self, logit: np.ndarray, terms: np.ndarray, step: np.ndarray, correct: np.ndarray, new: np.ndarray
-    ) -> np.ndarray:
-        """[rows] the corrected logits, of rows in order of time. It learns from the answers marked `new`."""
+    def run(self, logit: np.ndarray, terms: np.ndarray, step: np.ndarray, correct: np.ndarray) -> np.ndarray:
+        """[rows] the corrected logits, of rows in order of time. It learns from those that have a result."""
         state = self.weights, self.covariance, self.last_step
-        return _run(*state, self.drift, self.ceiling, logit, terms, step, correct, new)
+        return _run(*state, self.drift, self.ceiling, logit, terms, step, correct)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -39,12 +37,11 @@ def _run(
     terms: np.ndarray,
     step: np.ndarray,
     correct: np.ndarray,
-    new: np.ndarray,
 ) -> np.ndarray:
     corrected, direction = np.empty(len(logit)), np.empty(len(drift))
     for row, values in enumerate(terms):
         corrected[row] = logit[row] + _dot(weights[BEFORE if last_step[0] == step[row] else AFTER], values)
-        if correct[row] < 0 or not new[row]:
+        if correct[row] < 0:
             continue
         if last_step[0] != step[row]:
             last_step[0] = step[row]

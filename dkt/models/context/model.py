@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FOLDS = 10
 MOST_EMBEDDED_ITEMS = 5000
+MOST_TRAINED_ANEW = 200_000  # answers; beyond this a second training, with everyone, is not worth its time
 REGRESSION_ROWS = 50_000  # plenty for a few dozen coefficients
 SHARPNESS_PENALTY = 500.0  # it takes thousands of validation answers to move the sharpness
 
@@ -57,7 +58,11 @@ class ContextDKT(NeuralModel):
         return self.tables["sharpness"] * super().logits(answers)
 
     def with_everyone(self, answers: pa.Table) -> Self:
-        """The difficulty is estimated anew. The network, which only reads it, stays."""
+        if len(answers) <= MOST_TRAINED_ANEW:
+            model = super().with_everyone(answers)
+            model.tables["sharpness"] = self.tables["sharpness"]
+            return model
+        # The difficulty is estimated anew. The network, which only reads it, has seen enough and stays.
         model = self.untrained(answers, self.settings)
         histories, weights = model.histories(answers).without_questions(), self.weights()
         weights |= model._difficulty(histories).estimate(np.ones(len(histories), bool))._asdict()
@@ -72,7 +77,7 @@ class ContextDKT(NeuralModel):
         return LiveContext(self, history, new)
 
     def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
-        return LiveContext(self, answers, new).on_history
+        return LiveContext(self, answers, new).on_history[new]
 
     @property
     def estimates(self) -> Estimates:

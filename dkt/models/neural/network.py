@@ -57,7 +57,7 @@ class Network(keras.layers.Layer):
 
     def predict_logits(self, sequences: Sequences) -> np.ndarray:
         """[rows]"""
-        return self.read(sequences, self.states(sequences)[0])
+        return self.read(sequences.inputs, self.states(sequences)[0][sequences.reads])
 
     def states(self, sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
         """The LSTM's output and cell, [answers + 1, units]: after each answer, then the zeros of no history."""
@@ -73,11 +73,11 @@ class Network(keras.layers.Layer):
         outputs[-1] = cells[-1] = 0
         return outputs, cells
 
-    def read(self, sequences: Sequences, outputs: np.ndarray) -> np.ndarray:
-        """[rows] the logits, given the outputs of `states`."""
-        count = len(sequences.reads)
+    def read(self, inputs: Inputs, past: np.ndarray) -> np.ndarray:
+        """[rows] the logits, given the LSTM's output before each row's step."""
+        count = len(past)
         logits = [
-            self._read(outputs[sequences.reads[rows]], take(sequences.inputs, rows)).numpy()
+            self._read(past[rows], take(inputs, rows)).numpy()
             for rows in chunks(np.arange(count), FEW_ROWS if count < 2 * MANY_ROWS else MANY_ROWS)
         ]
         return np.concatenate(logits)[:count].astype(float)
