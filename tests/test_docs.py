@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from flows.cli.parser import parser
+from flows.cli.commands import dkt
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -25,7 +25,8 @@ def test_commands_parse():
     commands = [line for block in blocks("sh") for line in block.splitlines() if line.startswith("dkt ")]
     assert len(commands) > 20
     for command in commands:
-        parser().parse_args(shlex.split(command, comments=True)[1:])
+        _, name, *words = shlex.split(command, comments=True)
+        dkt.commands[name].make_context(name, words)
 
 
 def test_links_lead_somewhere():

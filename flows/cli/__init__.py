@@ -3,16 +3,12 @@
 import atexit
 import errno
 import gc
-import json
 import os
 import shutil
 import sqlite3
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
 
-from dkt.credentials import conceal_sources
 from dkt.errors import BadInput, Unavailable
 from flows.cli import interrupts
 from tasks import home, store
@@ -39,29 +35,17 @@ def main() -> int:
 
 
 def _run() -> int:
-    from flows.cli.parser import parser
+    import click
 
-    arguments = parser().parse_args()
+    from flows.cli.commands import dkt
 
-    from flows.cli import commands, summaries
-
-    if "name" in arguments:
-        store.check_name(arguments.name)
-    vars(arguments).update(conceal_sources(vars(arguments)))
-    out = sys.stdout
-
-    def show(result: dict[str, Any]) -> None:
-        if arguments.json:
-            print(json.dumps(result), file=out, flush=True)
-        print(
-            getattr(summaries, arguments.command)(result, arguments),
-            file=sys.stderr if arguments.json else out,
-            flush=True,
-        )
-
-    with redirect_stdout(sys.stderr):  # nothing that a library prints can spoil the JSON
-        getattr(commands, arguments.command)(arguments, show)
-    return 0
+    try:
+        return dkt.main(prog_name="dkt", standalone_mode=False) or 0
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
 
 
 def _explain(error: BaseException) -> str | None:

@@ -63,7 +63,7 @@ def test_the_terminal_shows_the_bad_cell_that_the_log_hides(stack, home, tmp_pat
 def test_help_and_inspect_stay_light(home, export, tmp_path):
     profile = {"PYTHONPROFILEIMPORTTIME": 1}
     imported = attempt("--help", env=profile).stderr
-    assert " argparse" in imported and " numpy" not in imported
+    assert " click" in imported and " numpy" not in imported
     imported = attempt("inspect", export, env=profile).stderr
     assert " pyarrow" in imported and not any(f" {name}" in imported for name in ("prefect", "mlflow", "tensorflow"))
 

@@ -1,0 +1,51 @@
+"""`dkt predict` and `dkt mastery`."""
+
+from pathlib import Path
+
+import click
+
+from flows.cli.command import Command, Result, show
+from flows.cli.lines import aligned, data_lines
+from flows.cli.options import SOURCES, ReadingArguments, from_option, name_option, reading_options, sources_argument
+
+
+@click.command(cls=Command, epilog=SOURCES)
+@sources_argument
+@click.option("-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet or .xlsx.")
+@from_option
+@name_option
+@reading_options
+def predict(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
+    """Write each answer's probability, from earlier steps only."""
+    from tasks.score import score
+
+    result = score(source, reading.options, output, "predictions", name, reference)
+    show(result, _summary(result))
+
+
+@click.command(cls=Command, epilog=SOURCES)
+@sources_argument
+@click.option(
+    "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .xlsx, or .html for a report."
+)
+@from_option
+@name_option
+@reading_options
+def mastery(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
+    """Write each student's mastery of each skill, or a class report."""
+    from tasks.score import score
+
+    result = score(source, reading.options, output, "mastery", name, reference)
+    show(result, _summary(result))
+
+
+def _summary(result: Result) -> str:
+    notes = []
+    if unknown := result["unknown_skills"]:
+        notes.append(f"The model does not know {unknown:,} of the {result['skills']:,} skills; they are flagged.")
+    if learned := result["learned_answers"]:
+        notes.append(
+            f"The model learned from {learned:,} of these {result['answers']:,} answers, so its probabilities for them "
+            "are better than any that it could have given in advance. `dkt compare --by time` gives an honest score."
+        )
+    return aligned([*data_lines(result), *(("Note", note) for note in notes), ("Wrote", result["output"])])
