@@ -1,30 +1,29 @@
 """Accuracy of models on data sets that have a `split` column: the mean over seeds, with default settings.
 
-    .venv/bin/python benchmarks/accuracy.py assist09.csv.gz statics.csv.gz --model dkt-context --model logistic
+    .venv/bin/python benchmarks/accuracy.py assist09 statics --model dkt-context --model logistic
 
 Choose settings with `--on validation`. `--students 24` trains on what a class of 30 leaves for it, and scores on all.
 """
 
 import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dkt import ingest, models
+from dkt import models
 from dkt.evaluation.by_student import evaluate
 from dkt.evaluation.split import Split, positions, split
-from dkt.ingest.clean import clean
 from dkt.ingest.options import ReadOptions
+from tasks.sources import read_answers
 
 SHOWN = ["auc_after_first", "auc", "log_loss", "calibration_error", "reversals", "fit_seconds"]
 
 
-def read_split(source: Path, named: bool = True) -> Split:
+def read_split(source: str, named: bool = True) -> Split:
     options = ReadOptions(columns={"split": "split"} if named else {})
-    return split(clean([ingest.read(source, options)], options)[0])
+    return split(read_answers([str(source)], options)[0])
 
 
 def fewer(sides: Split, students: int) -> tuple[pa.Table, pa.Table]:
@@ -36,7 +35,7 @@ def fewer(sides: Split, students: int) -> tuple[pa.Table, pa.Table]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sources", type=Path, nargs="+")
+    parser.add_argument("sources", nargs="+")
     parser.add_argument("--model", action="append", choices=models.NAMES, help="repeats; all models if not given")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seeds", type=int, default=3)
@@ -52,9 +51,9 @@ def main() -> None:
             for seed in range(options.seeds):
                 start = time.perf_counter()
                 model = kind.fit(train, validation, kind.Settings(**settings, seed=seed))
-                run = {"data": source.name, "model": kind.name, "fit_seconds": time.perf_counter() - start}
+                run = {"data": source, "model": kind.name, "fit_seconds": time.perf_counter() - start}
                 runs.append(run | evaluate(model, getattr(sides, options.on))[1])
-                print(f"{source.name} {kind.name} seed {seed}: AUC after first {runs[-1]['auc_after_first']:.4f}")
+                print(f"{source} {kind.name} seed {seed}: AUC after first {runs[-1]['auc_after_first']:.4f}")
     print(pd.DataFrame(runs).groupby(["data", "model"], sort=False)[SHOWN].mean().round(4).to_string())
 
 

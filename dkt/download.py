@@ -1,7 +1,9 @@
 """Fetching an export from a URL, or a public data set by name."""
 
 import logging
+import os
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
@@ -11,7 +13,7 @@ import requests
 import tenacity
 
 from dkt.credentials import reveal
-from dkt.datasets import Dataset
+from dkt.datasets import Benchmark, Dataset
 from dkt.errors import BadInput, Unavailable
 from dkt.files import whole
 
@@ -70,8 +72,33 @@ def download_link(link: Link, folder: Path) -> None:
         raise Unavailable(advice) if _may_pass(fault) else BadInput(advice)
 
 
-def download_dataset(dataset: Dataset, folder: Path) -> None:
+def download_dataset(dataset: Dataset | Benchmark, folder: Path) -> None:
     print(dataset.terms, file=sys.stderr)
+    if isinstance(dataset, Benchmark):
+        _download_benchmark(dataset, folder)
+    else:
+        _download_from_mirrors(dataset, folder)
+
+
+def _download_benchmark(benchmark: Benchmark, folder: Path) -> None:
+    from dkt import preparation
+
+    links = [Link(url, sha256) for url, sha256 in benchmark.mirrors]
+    if own := os.environ.get("DKT_DATA_MIRROR"):
+        links = [Link(f"{own.rstrip('/')}/{path}", sha256) for path, sha256 in benchmark.files.items()]
+    with tempfile.TemporaryDirectory(dir=folder) as originals:
+        files = [Path(originals, link.file_name) for link in links]
+        for link, file in zip(links, files, strict=True):
+            if fault := _download(link, file):
+                raise Unavailable(
+                    f"Could not download {benchmark.name} ({link.shown}: {_cause(fault)}). To fetch it from elsewhere, "
+                    f"set DKT_DATA_MIRROR to the address of a server that holds {', '.join(benchmark.files)}."
+                )
+        answers = getattr(preparation, benchmark.preparation)(*files)
+    answers.to_csv(folder / f"{benchmark.name}.csv", index=False)
+
+
+def _download_from_mirrors(dataset: Dataset, folder: Path) -> None:
     causes = []
     for url, sha256 in dataset.mirrors:
         link = Link(url, sha256)

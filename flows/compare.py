@@ -4,6 +4,7 @@ from typing import Any
 
 from prefect import flow
 
+from dkt.datasets import with_published_split
 from dkt.errors import BadInput
 from dkt.models import NAMES
 from dkt.recipe import Recipe
@@ -38,6 +39,8 @@ def compare(
 ) -> dict[str, Any]:
     """Train each model on each fold or period with each seed. Report AUCs with intervals and paired differences."""
     check_name(name)
+    if by == "student" and folds == 1:
+        columns = with_published_split(listed(source), columns)
     options = read_options(columns, skills, format, reading)
     labels = listed(models or list(NAMES))
     recipes = Recipe.several([*labels, *BASELINES] if by == "time" else labels, settings or {})
@@ -45,9 +48,9 @@ def compare(
         raise BadInput("--by is student or time.")
     if folds < 1 or seeds < 1:
         raise BadInput("--folds and --seeds must be at least 1.")
-    if folds > 1 and "split" in options.columns:
+    if folds > 1 and options.columns.get("split"):
         raise BadInput("A split column fixes the test students, so it cannot be used with --folds.")
-    if by == "time" and (folds > 1 or "split" in options.columns):
+    if by == "time" and (folds > 1 or options.columns.get("split")):
         raise BadInput(
             "--by time scores every student's later answers, so it takes neither --folds nor a split column."
         )

@@ -6,6 +6,7 @@ from typing import Any
 from prefect import flow, get_run_logger
 
 from dkt import models
+from dkt.datasets import with_published_split
 from dkt.recipe import Recipe
 from flows.prepare import listed, prepare, read_options
 from flows.training import train_and_log
@@ -39,6 +40,7 @@ def pipeline(
     check_name(name)
     recipe = Recipe.of(model, settings)
     to = Destination(name, origin=registry.SAMPLE if listed(source) == [SAMPLE] else registry.RUN)
+    columns = with_published_split(listed(source), columns)
     data = prepare(source, read_options(columns, skills, format, reading, as_published=as_published))
     splits = split(data.cleaned)
     done = train_and_log(data.cleaned, splits, recipe, to)

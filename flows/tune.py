@@ -7,9 +7,10 @@ from typing import Any
 from prefect import flow, get_run_logger
 
 from dkt import models
+from dkt.datasets import with_published_split
 from dkt.errors import BadInput, Diverged
 from dkt.recipe import Recipe
-from flows.prepare import prepare, read_options
+from flows.prepare import listed, prepare, read_options
 from flows.workers import trial_runner
 from tasks import study
 from tasks.evaluate import metrics
@@ -51,6 +52,7 @@ def tune(
     base = Recipe.of(model, settings).settings
     fixed = {setting: base[setting] for setting in settings or {}}
     search = Search(models.find(model), fixed, base["seed"])
+    columns = with_published_split(listed(source), columns)
     cleaned = prepare(source, read_options(columns, skills, format, reading)).cleaned
     splits = split(cleaned)
     if len(side(splits, "validation")["correct"].unique()) < 2:

@@ -1,12 +1,18 @@
 """The real download code, against a server on loopback."""
 
 import base64
+import gzip
 import hashlib
+import io
 import os
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import pandas as pd
 import pytest
+from scipy import sparse
 
 from dkt import download
 from dkt.credentials import conceal, reveal
@@ -14,9 +20,10 @@ from dkt.datasets import DATASETS, Dataset
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest import export_files
 from tasks.sources import fetch
-from tests.commands import NO_SERVER, attempt
+from tests.commands import NO_SERVER, attempt, dkt
 
 FILE = b"user_id,skill_id,correct\n" + b"a,1,1\n" * 100
+REAL = Path(__file__).parents[3] / "shared" / "data"
 SHA256 = hashlib.sha256(FILE).hexdigest()
 
 
@@ -84,6 +91,59 @@ def test_failure_says_where_to_get_the_file_and_leaves_none(server, home):
     with pytest.raises(Unavailable, match=r"was cut.*assistmentsdata.*dkt run FILE"):
         fetch("made-up")
     assert not list(home.glob("stages/download/*"))
+
+
+@pytest.fixture
+def made_up_benchmark(server, monkeypatch):
+    """In the layout of Gervet et al.: students 0 to 9 train, and 10 to 12 test. Item 1 has two skills."""
+
+    def answers(students):
+        rows = [f"{student}\t{item}\t0\t{(student + item) % 2}\t9\n" for student in students for item in (0, 1, 1)]
+        return "".join(["user_id\titem_id\ttimestamp\tcorrect\tskill_id\n", *rows]).encode()
+
+    sparse.save_npz(q_matrix := io.BytesIO(), sparse.csr_matrix([[0, 1, 0], [1, 0, 1]]))
+    files = {"a/train.csv": answers(range(10)), "a/test.csv": answers(range(10, 13)), "a/q.npz": q_matrix.getvalue()}
+    checksums = {path: hashlib.sha256(file).hexdigest() for path, file in files.items()}
+    monkeypatch.setitem(DATASETS, "made-up", replace(DATASETS["assist09"], name="made-up", files=checksums))
+    monkeypatch.setenv("DKT_DATA_MIRROR", server.url)
+    server.replies = list(files.values())
+
+
+def test_a_benchmark_keeps_its_test_students_and_gets_its_skills_from_the_q_matrix(server, made_up_benchmark):
+    answers = pd.read_csv(io.BytesIO(content("made-up")))
+    assert server.asked == ["/a/train.csv", "/a/test.csv", "/a/q.npz"]
+    assert answers["skill_id"].tolist() == ["1", "0_2", "0_2"] * 13
+    students = answers.groupby("split")["user_id"].unique().map(sorted)
+    # Were NumPy ever to shuffle otherwise, every published split would move, and this would show it.
+    assert (students["validation"], students["test"]) == ([4, 6], [10, 11, 12])
+
+
+def test_a_benchmark_with_one_changed_file_is_refused_whole(server, made_up_benchmark, home):
+    server.replies[1] += b"12\t0\t0\t1\t9\n"
+    with pytest.raises(Unavailable, match=r"test.csv: the checksum does not match.*DKT_DATA_MIRROR"):
+        fetch("made-up")
+    assert not list(home.glob("stages/download/*"))
+
+
+def serve_copies(server, monkeypatch, name):
+    if not REAL.exists():
+        pytest.skip("the copies of the public files, in ../shared, are absent")
+    monkeypatch.setenv("DKT_DATA_MIRROR", server.url)
+    server.replies = [gzip.decompress((REAL / "public" / f"{path}.gz").read_bytes()) for path in DATASETS[name].files]
+
+
+@pytest.mark.parametrize("name", ["assist09", "statics", "assist15", "assist17", "forget-se"])
+def test_a_benchmark_is_the_table_that_the_figures_were_measured_on(server, monkeypatch, name):
+    serve_copies(server, monkeypatch, name)
+    same = content(name) == gzip.decompress((REAL / "benchmarks" / f"{name}.csv.gz").read_bytes())
+    assert same  # apart, so that pytest does not print megabytes of students' answers
+
+
+def test_a_benchmark_brings_its_own_split_unless_told_otherwise(stack, server, monkeypatch):
+    serve_copies(server, monkeypatch, "statics")
+    own, hashed = (dkt("run", "statics", "--model", "average", *more) for more in ([], ["--column", "split="]))
+    assert own["students"] == {"train": 180, "validation": 45, "test": 57}
+    assert (own["test"]["answers"], hashed["students"]["test"]) == (33_600, 56)
 
 
 @pytest.mark.parametrize(
