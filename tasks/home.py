@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dkt.errors import Unavailable
+from dkt.forgotten import Forgotten
 
 
 def home() -> Path:
@@ -45,6 +46,15 @@ def _keep_private(path: Path) -> None:
             "Set DKT_HOME to a folder of your own, or have the owner close this one with `chmod 2770`."
         )
     path.chmod(status.st_mode & ~outsiders)
+
+
+def forgotten_file() -> Path:
+    return home() / "forgotten.json"
+
+
+def forgotten() -> Forgotten:
+    """As the list is now. Ask again for each read or request, as `dkt forget` may have added to it."""
+    return Forgotten.load(forgotten_file())
 
 
 def lock(name: str) -> FileLock:
