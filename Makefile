@@ -19,5 +19,5 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dask,dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dask,dev,postgres,s3,sftp]"
 	touch $@
