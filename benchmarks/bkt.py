@@ -5,7 +5,7 @@ pyBKT needs older libraries than dkt, so it has an environment of its own. Built
     python -m venv peer
     peer/bin/pip install 'numpy<2' 'pandas<3' 'scikit-learn<1.6' requests setuptools wheel pybind11
     peer/bin/pip install --no-deps --no-build-isolation --no-binary pyBKT pyBKT==1.4.3
-    .venv/bin/python benchmarks/bkt.py assist09.csv.gz peer/bin/python
+    .venv/bin/python benchmarks/bkt.py assist09 peer/bin/python
 """
 
 import argparse
@@ -16,12 +16,10 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from accuracy import read_split
 
-from dkt import ingest
 from dkt.evaluation import metrics
-from dkt.evaluation.split import Split, split
-from dkt.ingest.clean import clean
-from dkt.ingest.options import ReadOptions
+from dkt.evaluation.split import Split
 from dkt.models.bkt import BKT
 
 PEER = """
@@ -63,14 +61,13 @@ def row_per_skill(answers: pa.Table) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("source", type=Path, help="answers with a column called split")
+    parser.add_argument("source", help="a benchmark, or answers with a column called split")
     parser.add_argument("python", type=Path, help="the Python that has pyBKT")
     parser.add_argument("--starts", type=int, default=5, help="pyBKT's random starts; 5 is its default")
     parser.add_argument("--forgetting", action="store_true")
     options = parser.parse_args()
 
-    reading = ReadOptions(columns={"split": "split"})
-    sides = split(clean([ingest.read(options.source, reading)], reading)[0])
+    sides = read_split(options.source)
     test = sides.test.select(["student", "correct"]).to_pandas()
     results = {
         "bkt": ours(sides, options.forgetting),

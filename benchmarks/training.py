@@ -1,59 +1,33 @@
 """Training speed side by side, on a data set that has a `split` column.
 
 An epoch of `dkt` is timed beside pyKT's DKT of the same size and beside the one-hot, padded Keras way. The whole fit of
-`dkt-context` is timed beside pyKT's DKT (200 units, batches of 64) to its early stopping.
-pyKT has an environment of its own:
+the default model is timed beside pyKT's DKT (200 units, batches of 64) to its early stopping.
+The help of pykt_accuracy.py says how to make pyKT's environment. Then:
 
-    python -m venv peer
-    peer/bin/pip install torch==2.13.0 pandas scikit-learn tqdm einops
-    peer/bin/pip install --no-deps pykt-toolkit
-    .venv/bin/python benchmarks/training.py assist09.csv.gz peer/bin/python
+    .venv/bin/python benchmarks/training.py assist09 peer/bin/python
 """
 
 import argparse
-import json
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from accuracy import fewer, read_split
+from pykt_accuracy import run_pykt, sequences
 
-from dkt.models.context.model import ContextDKT
+from dkt import models
 from dkt.models.neural.backend import keras
-from dkt.models.published.model import DKT
+from dkt.recipe import Recipe
 
-PUBLISHED = DKT.Settings()
+PUBLISHED = models.find("dkt").Settings()
 EPOCHS = 3  # the first also compiles or warms up, so the quickest counts
-
-
-def joint_sequences(*sides: pa.Table) -> tuple[int, list[list]]:
-    """The number of joint skills, and for each side each student's [skill, result] pairs."""
-    answers = pa.concat_tables(sides)
-    skill, names = pd.factorize(pc.binary_join(answers["skills"], "~~").to_pandas())
-    frame = answers.select(["student", "correct"]).to_pandas().assign(skill=skill)
-    frame["side"] = np.repeat(range(len(sides)), [len(side) for side in sides])
-    return len(names), [
-        [rows[["skill", "correct"]].to_numpy().tolist() for _, rows in side.groupby("student")]
-        for _, side in frame.groupby("side")
-    ]
-
-
-def pykt(python: Path, train: pa.Table, validation: pa.Table, **options: float) -> dict:
-    skills, sides = joint_sequences(train, validation)
-    with tempfile.TemporaryDirectory() as folder:
-        command = [python.absolute(), "-W", "ignore", Path(__file__).with_name("pykt_peer.py").absolute()]
-        job = json.dumps({"skills": skills, "sides": sides, **options})
-        return json.loads(subprocess.check_output(command, input=job, text=True, cwd=folder).splitlines()[-1])
 
 
 def one_hot_epoch(train: pa.Table) -> float:
     """Seconds for an epoch of the stock LSTM on shuffled batches, each padded to its longest student."""
-    skills, (students,) = joint_sequences(train)
+    found = sequences(train)
+    skills, (students,) = found["skills"], found["sides"]
     students = [np.array(students[index]) for index in np.random.default_rng(0).permutation(len(students))]
     past, asked = keras.Input((None, 2 * skills)), keras.Input((None, skills))
     outputs = keras.layers.LSTM(PUBLISHED.units, return_sequences=True)(past)
@@ -62,7 +36,7 @@ def one_hot_epoch(train: pa.Table) -> float:
     model.compile(keras.optimizers.Adagrad(0.01, initial_accumulator_value=0), "binary_crossentropy")
 
     def step(batch: list[np.ndarray]) -> float:
-        skill, right = keras.utils.pad_sequences(batch, padding="post", value=-1).transpose(2, 0, 1)
+        skill, _, right = keras.utils.pad_sequences(batch, padding="post", value=-1).transpose(2, 0, 1)
         crossed = np.pad(skill + skills * right, ((0, 0), (1, 0)), constant_values=-1)[:, :-1]
         inputs = [
             np.float32(crossed[..., None] == np.arange(2 * skills)),
@@ -80,7 +54,7 @@ def one_hot_epoch(train: pa.Table) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("source", type=Path)
+    parser.add_argument("source")
     parser.add_argument("python", type=Path, help="the Python that has pyKT")
     parser.add_argument("--only", choices=["epoch", "fit"])
     parser.add_argument("--students", type=int, help="use only this many, for a quick look")
@@ -91,20 +65,20 @@ def main() -> None:
     print(f"{len(train):,} training answers")
 
     if options.only != "fit":
-        ours = min(epoch.seconds for epoch in DKT.fit(train, validation, DKT.Settings(epochs=EPOCHS)).history)
+        ours = min(epoch.seconds for epoch in Recipe.of("dkt", {"epochs": EPOCHS}).fit(train, validation).history)
         print(f"An epoch of dkt: {ours:.2f} s")
-        same_size = PUBLISHED.model_dump(include={"units", "dropout", "batch"})
-        theirs = min(pykt(options.python, train, validation, **same_size, epochs=EPOCHS)["epoch_seconds"])
+        same_size = {"settings": {"emb_size": PUBLISHED.units, "dropout": PUBLISHED.dropout}, "batch": PUBLISHED.batch}
+        theirs = min(run_pykt(options.python, "dkt", train, validation, **same_size, epochs=EPOCHS)["epoch_seconds"])
         print(f"An epoch of pyKT's DKT: {theirs:.2f} s, {theirs / ours:.1f} times as long")
         theirs = one_hot_epoch(train)
         print(f"An epoch one-hot and padded: {theirs:.2f} s, {theirs / ours:.1f} times as long")
 
     if options.only != "epoch":
         start = time.perf_counter()
-        history = ContextDKT.fit(train, validation, ContextDKT.Settings()).history
+        history = Recipe.of(models.DEFAULT).fit(train, validation).history
         ours = time.perf_counter() - start
-        print(f"The fit of dkt-context: {ours:.1f} s, {len(history)} epochs")
-        peer = pykt(options.python, train, validation, units=200, dropout=0.2, batch=64, epochs=200)
+        print(f"The fit of {models.DEFAULT}: {ours:.1f} s, {len(history)} epochs")
+        peer = run_pykt(options.python, "dkt", train, validation)
         theirs, epochs = peer["seconds"], len(peer["epoch_seconds"])
         print(f"The fit of pyKT's DKT: {theirs:.1f} s, {epochs} epochs, {theirs / ours:.1f} times as long")
 
