@@ -1,13 +1,15 @@
 """dkt on DataFrames, with no Prefect or MLflow."""
 
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from dkt import models
 from dkt.answers import SCHEMA
+from dkt.errors import DataWarning, checked
 from dkt.evaluation.split import split
 from dkt.frames import StrPath, history_for, to_frame, training_answers
 from dkt.ingest.options import ReadOptions
@@ -16,6 +18,12 @@ from dkt.models.base import Model, Monitor
 from dkt.recipe import Recipe
 from dkt.simulate import simulate
 from dkt.tutor import Tutor
+from dkt.tutor.assessment import Assessment, When
+from dkt.tutor.curriculum import read_prerequisites
+from dkt.tutor.rules import Rules
+from dkt.tutor.standing import standings
+
+Table: TypeAlias = StrPath | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -29,28 +37,59 @@ class Tracer:
         """The cleaned answers with each one's `probability`. A row with no result is a question to predict."""
         return to_frame(predictions(self.model, history_for(self.model, answers, **options)))
 
-    def mastery(self, answers: pd.DataFrame, **options: Any) -> pd.DataFrame:
-        """For each student and skill, the `probability` of a right answer now, and what to `practise_next`."""
-        return to_frame(mastery(self.model, history_for(self.model, answers, **options)))
+    def mastery(
+        self, answers: pd.DataFrame, at: When | None = None, prerequisites: Table | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """For each student and skill, the `probability` of a right answer, a `status`, and what to `practise_next`.
+
+        The keywords are the rules' thresholds, and any reading options.
+        """
+        return to_frame(mastery(self._assess(answers, at, prerequisites, options)))
+
+    def students(self, answers: pd.DataFrame, at: When | None = None, **options: Any) -> pd.DataFrame:
+        """For each student, whether they need help and why, and whether they have stopped or never started."""
+        return to_frame(standings(self._assess(answers, at, None, options)))
 
     def live(self, history: pd.DataFrame | None = None, **options: Any) -> Tutor:
         """A tutor that goes on from these answers, and learns from each that it records."""
         empty = history is None or (isinstance(history, pd.DataFrame) and history.empty)
         return Tutor(self.model, SCHEMA.empty_table() if empty else history_for(self.model, history, **options))
 
-    def report(self, answers: pd.DataFrame, path: StrPath, **options: Any) -> None:
-        """Write the class report, one HTML page."""
+    def report(
+        self,
+        answers: pd.DataFrame,
+        path: StrPath,
+        at: When | None = None,
+        prerequisites: Table | None = None,
+        course: str | None = None,
+        source: str | None = None,
+        **options: Any,
+    ) -> None:
+        """Write the class report, one HTML page. `course` and `source` are what it calls the course and the data."""
         from dkt.reports import classroom
 
-        classroom.write(Path(path), self.model, history_for(self.model, answers, **options))
+        assessment = self._assess(answers, at, prerequisites, options)
+        classroom.write(Path(path), assessment, [source] if source else answers.attrs.get("sources", []), course)
 
     def save(self, folder: StrPath) -> None:
         self.model.save(Path(folder))
 
+    def _assess(
+        self, answers: pd.DataFrame, at: When | None, prerequisites: Table | None, options: dict[str, Any]
+    ) -> Assessment:
+        rules = checked(Rules, {name: options.pop(name) for name in Rules.model_fields if name in options}, "rule")
+        history = history_for(self.model, answers, **options)
+        assessment = Assessment(self.model, history, rules, at, read_prerequisites(prerequisites))
+        for finding in assessment.findings:
+            warnings.warn(finding["message"], DataWarning, stacklevel=3)
+        return assessment
+
 
 def sample(students: int = 600, seed: int = 0) -> pd.DataFrame:
     """The answers of simulated learners."""
-    return to_frame(simulate(students, seed=seed))
+    frame = to_frame(simulate(students, seed=seed))
+    frame.attrs["sources"] = ["sample"]
+    return frame
 
 
 def fit(answers: pd.DataFrame, model: str = models.DEFAULT, **settings: Any) -> Tracer:

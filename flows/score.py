@@ -25,13 +25,18 @@ def score(
     skills: str | None = None,
     format: str | None = None,
     reading: dict[str, Any] | None = None,
+    at: str | None = None,
+    prerequisites: str | None = None,
+    rules: dict[str, Any] | None = None,
+    course: str | None = None,
+    group: str | None = None,
 ) -> dict[str, Any]:
-    """Write mastery or predictions to a file. By default: the inbox, the champion, and `scores` under DKT_HOME."""
+    """Write mastery, students or predictions. By default: the inbox, the champion, and `scores` under DKT_HOME."""
     store.check_name(name)
     options = read_options(columns, skills, format, reading)
     sources = listed(source or str(folder("inbox")))
     path = Path(output).expanduser() if output else folder("scores") / f"{what}.csv"
-    result = stage(write_scores)(sources, options, path, what, name, model)
+    result = stage(write_scores)(sources, options, path, what, name, model, at, prerequisites, rules, course, group)
     for note in result["notes"]:
         get_run_logger().warning(note)
     get_run_logger().info("Wrote %s with %s.", path, result["model"])

@@ -1,7 +1,7 @@
 """Using a trained model on exports."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +9,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt import models
-from dkt.errors import BadInput
+from dkt.errors import BadInput, checked
 from dkt.ingest import write_answers
 from dkt.ingest.options import ReadOptions
 from dkt.mastery import MASTERY_SCHEMA, mastery_batches, predictions
 from dkt.tables import write_table
+from dkt.tutor.assessment import Assessment, moment
+from dkt.tutor.curriculum import read_prerequisites
+from dkt.tutor.rules import Rules
+from dkt.tutor.standing import standings
 from tasks import registry
 from tasks.sources import check_output, read_answers
 
 
 def score(
-    sources: Sequence[str], options: ReadOptions, output: Path, what: str, name: str, reference: str | int | None
+    sources: Sequence[str],
+    options: ReadOptions,
+    output: Path,
+    what: str,
+    name: str,
+    reference: str | int | None,
+    at: str | None = None,
+    prerequisites: str | Path | None = None,
+    rules: Mapping[str, Any] | None = None,
+    course: str | None = None,
+    group: str | None = None,
 ) -> dict[str, Any]:
-    """Write `what`, "predictions" or "mastery", to `output`."""
-    if what not in ("predictions", "mastery"):
-        raise BadInput("`what` is predictions or mastery.")
-    check_output(output, sources, options, also=[".html"] if what == "mastery" else [])
+    """Write `what`, "predictions", "mastery" or "students", to `output`."""
+    if what not in ("predictions", "mastery", "students"):
+        raise BadInput("`what` is students, predictions or mastery.")
+    also_read = [str(prerequisites)] if prerequisites else []
+    check_output(output, [*sources, *also_read], options, also=[] if what == "predictions" else [".html"])
+    thresholds, day, needs = checked(Rules, rules or {}, "rule"), moment(at), read_prerequisites(prerequisites)
     with registry.chosen(name, reference) as (path, which):
         print(f"Using {which}.", file=sys.stderr)
         model = models.load(path)
@@ -34,12 +50,17 @@ def score(
     if what == "predictions":
         table, learned = predictions(model, answers), model.learned.count_among(answers)
         write_answers(answers, output, **{name: table[name] for name in table.column_names[answers.num_columns :]})
-    elif output.suffix.lower() == ".html":
-        from dkt.reports import classroom
-
-        classroom.write(output, model, answers)
     else:
-        write_table(pa.RecordBatchReader.from_batches(MASTERY_SCHEMA, mastery_batches(model, answers)), output)
+        assessment = Assessment(model, answers, thresholds, day, needs, group)
+        summary.findings += assessment.findings
+        if output.suffix.lower() == ".html":
+            from dkt.reports import classroom
+
+            classroom.write(output, assessment, sources, course or (name if name != "dkt" else None))
+        elif what == "students":
+            write_table(standings(assessment), output)
+        else:
+            write_table(pa.RecordBatchReader.from_batches(MASTERY_SCHEMA, mastery_batches(assessment)), output)
     unknown = set(pc.unique(pc.list_flatten(answers["skills"])).to_pylist()) - set(model.skills)
     return {
         "model": which,

@@ -19,6 +19,7 @@ from dkt.files import whole
 from dkt.models.histories import Histories
 from dkt.models.learned import Learned
 from dkt.models.live import Live, Rereading
+from dkt.skill_order import earliness
 
 if TYPE_CHECKING:
     import optuna
@@ -71,6 +72,7 @@ class Model(ABC):
         self.conventions: dict[str, Any] = {}  # how its training answers were read
         self.history: list[Epoch] = []  # empty for a model that has no epochs
         self.item_skills: dict[str, list[str]] = {}
+        self.earliness: dict[str, float] = {}  # how soon students meet each skill
         self.learned = Learned()
         # Slot 0 is for an id that training lacked.
         self.skill_slots = {skill: slot for slot, skill in enumerate(skills, 1)}
@@ -88,6 +90,7 @@ class Model(ABC):
         )
         model = cls(settings, skills, items, skill_names(train))
         model.conventions, model.item_skills, model.learned = conventions(train), item_skills(train), Learned.of(train)
+        model.earliness = earliness(train)
         return model
 
     @classmethod
@@ -152,6 +155,7 @@ class Model(ABC):
             "settings": self.settings.model_dump(mode="json"),
             "vocabulary": {"skills": self.skills, "items": self.items},
             "item_skills": self.item_skills,
+            "earliness": self.earliness,
             "learned": {"answers": self.learned.answers, "until": self.learned.until},
             "skill_names": self.skill_names,
             "conventions": self.conventions,
@@ -178,7 +182,7 @@ def load_model(folder: Path, find: Callable[[str], type[Model]]) -> Model:
         if description["format_version"] == 1:
             weights = kind.from_format_1(weights)
         else:
-            model.item_skills = description["item_skills"]
+            model.item_skills, model.earliness = description["item_skills"], description["earliness"]
             model.learned = Learned(**description["learned"], digests=weights.pop(LEARNED))
         model.set_weights(weights)
     except BadInput:

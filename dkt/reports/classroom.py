@@ -1,6 +1,7 @@
 """The class report: one offline page for a teacher. It names the students, so it is never logged."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ import pyarrow.compute as pc
 from plotly.offline import get_plotlyjs
 
 from dkt.errors import BadInput
-from dkt.mastery import MASTERED, grids, readable_names, timeline
+from dkt.mastery import timeline
 from dkt.models.base import Model
 from dkt.reports.pages import write_page
+from dkt.tutor.advice import advise
+from dkt.tutor.assessment import Assessment
+from dkt.tutor.rules import is_mastered
 
 NEEDS_HELP = 0.6  # a student's mean mastery of the skills that they have practised
 ENOUGH_ANSWERS = 5  # before a student is said to need help
@@ -26,13 +30,14 @@ MOST_POINTS = 1_200_000
 MOST_POINTS_A_CHART = 60
 
 
-def write(path: Path, model: Model, answers: pa.Table) -> None:
+def write(path: Path, assessment: Assessment, sources: Sequence[str] = (), course: str | None = None) -> None:
+    model, answers, mastered = assessment.model, assessment.history, assessment.rules.mastered
     if answers["correct"].null_count == len(answers):
         raise BadInput("A class report needs answers that have a result, and there are none.")
-    student_ids, skill_ids, cells = _cells(model, answers)
+    student_ids, skill_ids, cells = _cells(assessment)
     practised = cells[cells["attempts"] > 0]
     students = _students(student_ids, practised, answers)
-    skills = _skills(skill_ids, readable_names(model, answers, skill_ids), practised)
+    skills = _skills(skill_ids, assessment.names, practised)
     skills["known"] = skills.index < len(model.skills)
 
     # From here on, students and skills go by their place on the page: weakest first.
@@ -46,12 +51,12 @@ def write(path: Path, model: Model, answers: pa.Table) -> None:
     write_page(
         path,
         "classroom.html",
-        title="Class report",
+        title=", ".join(filter(None, ["Class report", course, assessment.group])),
         model=model.name,
         students=students,
         skills=skills,
         shown=len(shown),
-        rules={"mastered": MASTERED, "help": NEEDS_HELP, "answers": ENOUGH_ANSWERS, "students": ENOUGH_STUDENTS},
+        rules={"mastered": mastered, "help": NEEDS_HELP, "answers": ENOUGH_ANSWERS, "students": ENOUGH_STUDENTS},
         plotly=get_plotlyjs(),
         data={
             "students": _columns(shown[["id", "mastery", "answers", "right", "help"]]),
@@ -59,23 +64,25 @@ def write(path: Path, model: Model, answers: pa.Table) -> None:
             "cells": _columns(cells),
             "points": _columns(points),
             "latest": latest,
-            "mastered": round(100 * MASTERED),
+            "mastered": round(100 * mastered),
         },
     )
 
 
-def _cells(model: Model, answers: pa.Table) -> tuple[pa.Array, pa.Array, pd.DataFrame]:
+def _cells(assessment: Assessment) -> tuple[pa.Array, pa.Array, pd.DataFrame]:
     """The students, the skills, and a row for each pair that has been practised or is to be practised next."""
     students, blocks, first = [], [], 0
-    for grid in grids(model, answers, untried=False):
-        ranks = grid.practise_next()
+    for block in assessment.blocks():
+        grid = block.evidence()
+        ranks = advise(grid, assessment.rules, assessment.curriculum).rank
         student, skill = np.nonzero(grid.attempts + ranks)
         values = {"mastery": grid.probability, "attempts": grid.attempts, "right": grid.correct, "next": ranks}
+        values["mastered"] = is_mastered(grid, assessment.rules)
         columns = {name: value[student, skill] for name, value in values.items()}
         blocks.append(pd.DataFrame({"student": first + student, "skill": skill, **columns}))
-        students.append(grid.students)
-        first += len(grid.students)
-    return pa.concat_arrays(students), grid.skills, pd.concat(blocks, ignore_index=True)
+        students.append(block.students)
+        first += len(block.students)
+    return pa.concat_arrays(students), assessment.skills, pd.concat(blocks, ignore_index=True)
 
 
 def _students(ids: pa.Array, practised: pd.DataFrame, answers: pa.Table) -> pd.DataFrame:
@@ -92,7 +99,7 @@ def _students(ids: pa.Array, practised: pd.DataFrame, answers: pa.Table) -> pd.D
 
 def _skills(ids: pa.Array, names: list[str], practised: pd.DataFrame) -> pd.DataFrame:
     """Weakest first, then those that too few students have practised to judge, then the unknown."""
-    by_skill = practised.assign(mastered=practised["mastery"] >= MASTERED).groupby("skill")
+    by_skill = practised.groupby("skill")
     skills = pd.DataFrame(
         {"id": ids.to_pandas(), "name": [f"Skill {name}" if name.isdigit() else name for name in names]}
     )

@@ -6,7 +6,15 @@ import click
 
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import aligned, data_lines
-from flows.cli.options import SOURCES, ReadingArguments, from_option, name_option, reading_options, sources_argument
+from flows.cli.options import (
+    SOURCES,
+    ReadingArguments,
+    from_option,
+    name_option,
+    reading_options,
+    settings_option,
+    sources_argument,
+)
 
 
 @click.command(cls=Command, epilog=SOURCES)
@@ -28,14 +36,30 @@ def predict(source: list[str], output: Path, reference: str | None, name: str, r
 @click.option(
     "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .xlsx, or .html for a report."
 )
+@click.option("--students", is_flag=True, help="A row for each student: who needs help and why, and who has stopped.")
+@click.option("--at", metavar="DATE", help="Such as 2026-01-05. By default, just after each student's last answer.")
+@click.option("--prerequisites", metavar="FILE", help="A table with the columns skill and needs, for advice to follow.")
+@click.option("--group", metavar="GROUP", help="Only the students of this group or section.")
+@click.option("--course", metavar="TITLE", help="What the class report calls the course. By default, --name.")
+@settings_option("A threshold of the rules, such as mastered=0.9. Repeats.")
 @from_option
 @name_option
 @reading_options
-def mastery(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
+def mastery(
+    source: list[str],
+    output: Path,
+    students: bool,
+    settings: dict[str, str],
+    reference: str | None,
+    name: str,
+    reading: ReadingArguments,
+    **terms: str | None,
+) -> None:
     """Write each student's mastery of each skill, or a class report."""
     from tasks.score import score
 
-    result = score(source, reading.options, output, "mastery", name, reference)
+    what = "students" if students else "mastery"
+    result = score(source, reading.options, output, what, name, reference, rules=settings, **terms)
     show(result, _summary(result))
 
 

@@ -10,6 +10,8 @@ from dkt.errors import BadInput
 from dkt.mastery import mastery, timeline
 from dkt.reports import classroom
 from dkt.simulate import simulate
+from dkt.tutor.assessment import Assessment
+from dkt.tutor.rules import Rules
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,7 @@ def open_report(page, model, tmp_path):
     page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
 
     def open_(answers):
-        classroom.write(path, model, answers)
+        classroom.write(path, Assessment(model, answers, Rules(known_share=0)))
         page.goto(path.as_uri())
 
     yield open_
@@ -66,8 +68,9 @@ def chosen(page):
 
 def test_a_class_report_agrees_with_mastery(page, open_report, model):
     answers = simulate(students=30, seed=1)
+    model.item_skills = {}
     open_report(answers)
-    expected = mastery(model, answers).to_pandas()
+    expected = mastery(Assessment(model, answers)).to_pandas()
     practised = expected[expected["attempts"] > 0]
     assert squares(page) == {(row.student, row.skill): int(100 * row.probability) for row in practised.itertuples()}
     students, skills = (practised.groupby(key)["probability"].mean().sort_values() for key in ("student", "skill"))
@@ -77,7 +80,11 @@ def test_a_class_report_agrees_with_mastery(page, open_report, model):
 
     page.locator("#help button").nth(1).click()
     assert chosen(page) == students.index[1]
-    advice = expected[expected["student"] == chosen(page)].dropna().sort_values("practise_next")["skill"]
+    advice = (
+        expected[expected["student"] == chosen(page)]
+        .dropna(subset="practise_next")
+        .sort_values("practise_next")["skill"]
+    )
     assert [text[2:] for text in page.locator("#next b").all_inner_texts()] == list(advice)
 
     student, skill = practised.loc[practised["attempts"].idxmax(), ["student", "skill"]]
@@ -134,7 +141,7 @@ def test_a_large_class_opens_in_bands_and_says_what_it_leaves_out(page, open_rep
     page.get_by_label("Next skills").click()
     assert len(labels(page, "x")) == 10
 
-    practised = mastery(model, answers).filter(pc.field("attempts") > 0).to_pandas()
+    practised = mastery(Assessment(model, answers)).filter(pc.field("attempts") > 0).to_pandas()
     ranked = list(practised.groupby("student")["probability"].mean().sort_values().index)
     click_square(page, 2, 0)
     assert labels(page, "y") == ranked[20:60]
@@ -151,4 +158,4 @@ def test_only_unknown_skills_still_give_a_page(page, open_report):
 
 def test_questions_alone_are_refused(model, tmp_path):
     with pytest.raises(BadInput, match="result"):
-        classroom.write(tmp_path / "class.html", model, table(("a", 0, ["Area"], None)))
+        classroom.write(tmp_path / "class.html", Assessment(model, table(("a", 0, ["Area"], None))))

@@ -1,0 +1,99 @@
+"""When a skill counts as mastered. The rules read plain arrays, so a file and a live tutor share them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from dkt.tutor.tally import capped
+
+STATUSES = ("not started", "learning", "mastered")
+DAY = 86_400  # seconds
+HALF_LIFE_DAYS = 30  # of the confidence that answers give
+HALF_CONFIDENT = 3  # answers
+
+
+class Rules(BaseModel):
+    """The thresholds. benchmarks/advice.py checks them on real data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    mastered: float = Field(default=0.85, gt=0, le=1, description="The probability that mastery needs.")
+    streak: int = Field(default=3, ge=1, description="The right answers in a row that mastery needs.")
+    long_streak: int = Field(default=10, ge=1, description="The right answers in a row that make up for a bad start.")
+    allowance: float = Field(default=0.35, ge=0, le=1, description="How much less probability a long streak needs.")
+    review_days: float = Field(
+        default=21.0, gt=0, description="Days without practice after which a skill is to be reviewed."
+    )
+    help_line: float = Field(default=0.5, ge=0, le=1, description="A student with a lower share correct needs help.")
+    help_share: float = Field(
+        default=0.25, ge=0, le=1, description="The lowest share of a class, who may be behind it."
+    )
+    help_gap: float = Field(default=0.1, ge=0, le=1, description="How far under the class's median is behind.")
+    help_answers: int = Field(default=5, ge=1, description="Answers that a student gives before being judged.")
+    stopped_days: float = Field(default=14.0, gt=0, description="Days that the class goes on without a student.")
+    known_share: float = Field(
+        default=0.25, ge=0, le=1, description="Answers that must be on skills which the model knows."
+    )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of students on skills. The arrays have one shape, with the skills on the last axis."""
+
+    probability: np.ndarray  # NaN for a skill that the model does not know
+    before_break: np.ndarray  # the probability just after the student's last answer
+    attempts: np.ndarray
+    correct: np.ndarray
+    streak: np.ndarray  # right answers in a row, or minus the wrong ones
+    days: np.ndarray  # since the last answer on the skill; 0 where there are no times
+    current: np.ndarray  # whether the student's last step was on the skill
+
+    @classmethod
+    def of(cls, tallies: np.ndarray, then: np.ndarray, now: np.ndarray, time: np.ndarray | float) -> Self:
+        """The model gave `then` at the time of the student's last answer, and `now` at `time`, which is no earlier.
+
+        `time` is in seconds, or -inf if unknown. For [students, skills] it has the shape [students, 1].
+        """
+        tried = tallies["attempts"] > 0
+        step = np.where(tried, tallies["step"], -1)
+        seconds = np.subtract(
+            time, tallies["time"], out=np.zeros(tried.shape), where=tried & (tallies["time"] > -np.inf)
+        )
+        before_break = capped(then, tallies)
+        return cls(
+            probability=np.minimum(before_break, now),  # a break teaches nothing, whoever a model has seen take one
+            before_break=before_break,
+            attempts=tallies["attempts"],
+            correct=tallies["correct"],
+            streak=tallies["streak"],
+            days=seconds / DAY,
+            current=tried & (step == step.max(axis=-1, keepdims=True)),
+        )
+
+
+def is_mastered(evidence: Evidence, rules: Rules) -> np.ndarray:
+    return _passes(evidence.probability, evidence.streak, rules) & (evidence.days <= rules.review_days)
+
+
+def has_faded(evidence: Evidence, rules: Rules) -> np.ndarray:
+    """Whether the last answers on the skill were right, and it is time that keeps it from counting as mastered."""
+    is_stale = (evidence.streak >= rules.streak) & (evidence.days > rules.review_days)
+    return is_stale | (_passes(evidence.before_break, evidence.streak, rules) & ~is_mastered(evidence, rules))
+
+
+def status(evidence: Evidence, rules: Rules) -> np.ndarray:
+    """Places in STATUSES."""
+    return (evidence.attempts > 0).astype(np.int8) + is_mastered(evidence, rules)
+
+
+def confidence(evidence: Evidence) -> np.ndarray:
+    """How much of the student's own work is behind the probability: from 0 with no answers, towards 1."""
+    answers = evidence.attempts * np.exp2(-evidence.days / HALF_LIFE_DAYS)
+    return answers / (answers + HALF_CONFIDENT)
+
+
+def _passes(probability: np.ndarray, streak: np.ndarray, rules: Rules) -> np.ndarray:
+    needed = rules.mastered - rules.allowance * (streak >= rules.long_streak)  # a model is slow to forget a bad start
+    return (probability >= needed) & (streak >= rules.streak)

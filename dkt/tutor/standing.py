@@ -1,0 +1,87 @@
+"""How each student stands in the class: who needs help and why, who has stopped, and who never started."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dkt.answers import labels, student_groups
+from dkt.tutor.assessment import Assessment
+from dkt.tutor.rules import Evidence, Rules, is_mastered
+
+ENOUGH_CLASSMATES = 5  # to speak of how a class is doing
+STILL_AT_WORK = 0.75  # the class goes on for as long as the students above this quantile do
+
+STANDING_SCHEMA = pa.schema(
+    [
+        ("student", pa.string()),
+        ("name", pa.string()),
+        ("group", pa.string()),
+        ("attempts", pa.int32()),
+        ("correct", pa.int32()),
+        ("probability", pa.float64()),  # the mean over the skills practised
+        ("mastered", pa.int32()),
+        ("standing", pa.float64()),  # null with too few answers
+        ("needs_help", pa.bool_()),
+        ("reason", pa.string()),
+        ("activity", pa.string()),  # active, stopped or never started
+        ("last_answer", pa.timestamp("us", tz="UTC")),
+    ]
+)
+
+
+def standings(assessment: Assessment) -> pa.Table:
+    """A row for each student, the weakest first."""
+    blocks = [over_skills(block.evidence(untried=False), assessment.rules) for block in assessment.blocks()]
+    table = pa.Table.from_pandas(judge(assessment, blocks), STANDING_SCHEMA, preserve_index=False)
+    return table.replace_schema_metadata()
+
+
+def over_skills(evidence: Evidence, rules: Rules) -> pd.DataFrame:
+    """[students] the mean `probability` of the known skills that they have practised, and how many are `mastered`."""
+    practised = pd.DataFrame(np.where(evidence.attempts > 0, evidence.probability, np.nan))
+    return pd.DataFrame({"probability": practised.mean(axis=1), "mastered": is_mastered(evidence, rules).sum(axis=1)})
+
+
+def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
+    """The columns of STANDING_SCHEMA, from each block's `over_skills`. The index is the place in `students`."""
+    rules, answers = assessment.rules, assessment.answers
+    names, groups = labels(assessment.history, "student_names"), student_groups(assessment.history)
+    ids = list(dict.fromkeys([*assessment.students.to_pylist(), *names, *groups]))  # a roster may name more
+    students = pd.concat(blocks or [pd.DataFrame({"probability": [], "mastered": []})], ignore_index=True)
+    students = students.reindex(range(len(ids))).fillna({"mastered": 0}).astype({"mastered": int})
+    students["student"] = pd.Series(ids, dtype="str")
+    students["name"] = students["student"].map(names)
+    students["group"] = students["student"].map({id: ", ".join(theirs) for id, theirs in groups.items()})
+    students["attempts"] = np.bincount(assessment.student, minlength=len(ids))
+    students["correct"] = np.bincount(assessment.student, answers["correct"].to_numpy(), len(ids)).astype(int)
+    students["last_answer"] = answers["time"].to_pandas().groupby(assessment.student).max()
+
+    # The plain share and the model's estimate foretell the next period about equally well, and their mean no worse.
+    share = (students["correct"] / students["attempts"]).where(students["attempts"] >= rules.help_answers)
+    students["standing"] = (share + students["probability"].fillna(share)) / 2
+    students["reason"] = reasons_for_help(share, students["standing"], rules)
+    students["needs_help"] = students["reason"].notna()
+
+    # Not since the very last answer, or one late resit would make everyone else seem to have stopped.
+    class_went_on = students["last_answer"].quantile(STILL_AT_WORK, interpolation="higher")
+    away = (class_went_on - students["last_answer"]) / pd.Timedelta(days=1)
+    cases = [students["attempts"] == 0, away > rules.stopped_days]
+    students["activity"] = np.select(cases, ["never started", "stopped"], "active")
+    students = students.astype({"name": "str", "group": "str", "reason": "str"})
+    return students.sort_values(["needs_help", "standing", "student"], ascending=[False, True, True])
+
+
+def reasons_for_help(share: pd.Series, standing: pd.Series, rules: Rules) -> pd.Series:
+    """A sentence or two for each student who needs help, and nothing for the others."""
+    behind = standing.median() - standing
+    is_under = share < rules.help_line
+    is_behind = (standing <= standing.quantile(rules.help_share)) & (behind > rules.help_gap)
+    is_behind &= standing.count() >= ENOUGH_CLASSMATES and rules.help_share > 0
+
+    def sentences(student: int) -> str:
+        under = f"Under {rules.help_line:.0%} of answers right."
+        lagging = f"{100 * behind[student]:.0f} points behind the middle of the class."
+        return " ".join([under] * int(is_under[student]) + [lagging] * int(is_behind[student]))
+
+    flagged = share.index[is_under | is_behind]
+    return pd.Series(map(sentences, flagged), flagged, dtype="str").reindex(share.index)
