@@ -56,17 +56,17 @@ class Block:
         wanted = untried | (np.bincount(self.cell, minlength=len(cell)) > 0)
         after_break = (self.now > self.last_time)[student]
 
-        last_right = np.full(len(cell), -1)
-        np.maximum.at(last_right, self.cell, np.where(self.correct, self.step, -1))
         then, now, *before = self._ask(
             Asked(cell, step, self.last_time[student], wanted),
             Asked(cell, step, self.now[student], wanted & after_break),
-            *self._before(self.step > last_right[self.cell]),  # a right answer lifts any earlier ceiling
+            *self._before(self._since_last_right()),
         )
-        tallies = np.zeros(len(cell), tally.TALLY)
-        tally.add(tallies, self.cell, self.step, self.correct, self.time, np.fmin(*before))
         now = np.where(after_break, now, then).reshape(self.shape)
-        return Evidence.of(tallies.reshape(self.shape), then.reshape(self.shape), now, self.now[:, None])
+        return Evidence.of(self._tallies(np.fmin(*before)), then.reshape(self.shape), now, self.now[:, None])
+
+    def tallies(self) -> np.ndarray:
+        """[students, skills], for a live tutor to go on from."""
+        return self._tallies(np.fmin(*self._ask(*self._before(self._since_last_right()))))
 
     def timeline(self) -> tuple[np.ndarray, np.ndarray]:
         """[tags] the skill's probability just before each answer's step, and just after it."""
@@ -89,6 +89,17 @@ class Block:
         place = np.empty(len(order), np.int64)
         place[order] = opens.cumsum() - 1
         return earlier[place], later[place]
+
+    def _tallies(self, before: np.ndarray) -> np.ndarray:
+        tallies = np.zeros(self.shape, tally.TALLY)
+        tally.add(tallies.reshape(-1), self.cell, self.step, self.correct, self.time, before)
+        return tallies
+
+    def _since_last_right(self) -> np.ndarray:
+        """[tags] only these can set a ceiling that still holds."""
+        last_right = np.full(self.shape[0] * self.shape[1], -1)
+        np.maximum.at(last_right, self.cell, np.where(self.correct, self.step, -1))
+        return self.step > last_right[self.cell]
 
     def _before(self, wanted: np.ndarray) -> tuple[Asked, Asked]:
         """Before each tag's step, the probability is the lower of these: before any break, and after it."""
