@@ -70,6 +70,8 @@ class ReadOptions(BaseModel):
     def _known_roles(cls, columns: dict[str, str]) -> dict[str, str]:
         if unknown := sorted(columns.keys() - ROLES):
             raise ValueError(f"{unknown[0]} is not a role. The roles are {', '.join(ROLES)}")
+        if "" in (columns.get("student"), columns.get("correct")):
+            raise ValueError("the roles student and correct cannot be left out")
         return columns
 
     @field_validator("where", mode="before")

@@ -73,7 +73,9 @@ def test_where_takes_any_of_a_columns_values_and_all_of_the_columns(load):
 
 
 def test_a_filter_on_students_is_not_kept(load):
-    answers, summary = load("user,item,correct,kind\nada,p,1,try\n", where={"user": "ada", "kind": "try"})
+    answers, summary = load(
+        "user,SIS ID,item,correct,kind\nada,ada1,p,1,try\n", where={"user": "ada", "SIS ID": "ada1", "kind": "try"}
+    )
     assert conventions(answers)["where"] == {"kind": ["try"]}
     assert "ada" not in f"{conventions(answers)} {summary}"
 

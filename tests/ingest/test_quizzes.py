@@ -40,6 +40,7 @@ def items(result):
         ",Item 1,Item 2,Item 3\nann,TRUE,FALSE,TRUE\nbob,FALSE,FALSE,TRUE\ncy,TRUE,TRUE,\n",
         "Student,Q1 /2,Q2 (3 pts),Q3 /1\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
         "Student,Q1,Q2,Q3\nPoints possible,2,3,1\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
+        "Student,Percentages,Markets,Ratios\nMax,1,0,1\nbob,0,0,1\ncy,1,1,\n",
         "Q1,Q2,Q3\n1,0,1\n0,0,1\n1,1,\n",
         '"","V1","V2","V3"\n"1",1,0,1\n"2",0,0,1\n"3",1,1,NA\n',
         "ann,1,0,1\nbob,0,0,1\ncy,1,1,\n",
@@ -48,12 +49,18 @@ def items(result):
         "1,0,1,2\n0,0,1,1\n1,1,,2\n",
         workbook(Marks=[["Quiz"], ["Student", 1, 2, 3], ["ann", 1, 0, 1], ["bob", 0, 0, 1], ["cy", 1, 1]]),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_matrix_with_or_without_ids_titles_and_totals(load, text):
     answers, summary = load(text)
     assert (summary.answers, summary.correct, summary.students, summary.items) == (8, 5, 3, 3)
     assert set(answers["step"].to_pylist()) == {0}
+
+
+def test_a_matrix_keeps_namesakes_apart_by_their_ids_and_says_what_it_left_out(load):
+    answers, summary = load("Student,ID,Q1,Q2,Q3,Bonus\nAnn,1,1,0,1,1\nAnn,2,0,0,1,0\n")
+    assert labels(answers, "student_names") == {"1": "Ann", "2": "Ann"}
+    assert summary.notes[0].endswith("were left out: 6.")
 
 
 def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
@@ -68,7 +75,7 @@ def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
     ("text", "message"),
     [
         (MATRIX.replace("bob,0,0", "bob,0,maybe"), "line 3, column 3: 'maybe'"),
-        ("Student,Q1,Q2\nAnn Lee,1,0\nAnn Lee,0,0\n", "share a name"),
+        ("Student,Q1,Q2\nAnn,1,0\nAnn,0,0\n", "share a name"),
         ("Question,Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
         (",Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
         ("Student,Q1,Q2,Q3\nann,A,C,B\nbob,A,D,B\n", "a column of marks for each question"),

@@ -57,6 +57,15 @@ def test_practice_until_right_stays(load, chance, seconds, without):
     assert (summary.answers, summary.looks_leaky) == (len(rows), False)
 
 
+@pytest.mark.parametrize(("learn", "guess", "slip", "block"), [(0.3, 0.1, 0.05, 5), (0.2, 0.05, 0.02, 8)])
+def test_quick_learners_who_seldom_guess_or_slip_do_not_look_leaky(load, learn, guess, slip, block):
+    random, shape = np.random.default_rng(0), (200, 6, block)
+    knows = np.logical_or.accumulate(random.random(shape) < learn, axis=2)
+    correct = random.random(shape) < np.where(knows, 1 - slip, guess)
+    user, skill, _ = np.indices(shape).reshape(3, -1)
+    assert not load(pd.DataFrame({"user": user, "skill": skill, "correct": correct.ravel()}).to_csv())[1].looks_leaky
+
+
 @pytest.mark.parametrize("students", [2, 5, 12, 40])
 def test_small_honest_classes_do_not_look_leaky(load, students):
     for seed in range(10):

@@ -257,7 +257,10 @@ def test_quote_marks_that_swallow_nothing_are_let_be(load):
     assert load('user,skill,correct,note\na,s,1,5" long\na,s,0,"so" to say\n')[1].answers == 2
 
 
-@pytest.mark.parametrize("options", [{"columns": {"pupil": "x"}}, {"timezone": "Mars"}, {"encoding": "hex"}, {"x": 1}])
+@pytest.mark.parametrize(
+    "options",
+    [{"columns": {"pupil": "x"}}, {"columns": {"student": ""}}, {"timezone": "Mars"}, {"encoding": "hex"}, {"x": 1}],
+)
 def test_bad_options_are_refused(options):
     with pytest.raises(ValidationError):
         ReadOptions(**options)

@@ -39,9 +39,7 @@ def check_parts(parts: list[Part], options: ReadOptions, findings: Findings) -> 
             _refuse_joined(part)
         for name in ("where", "columns", "timezone") if part.inherited else ():
             if options.kept.get(name) and options.kept[name] != part.inherited.get(name):
-                findings.inform(
-                    "reading", f"The answers were not read with the model's {name}. Pass it on reading too."
-                )
+                findings.inform("reading", f"The answers were not read with the model's {name}. Give it on reading.")
         if part.plain:
             _point_out_ids(part, findings)
 
@@ -115,11 +113,8 @@ def check_answers(rows: Rows, order: np.ndarray, step: np.ndarray, options: Read
             findings.stop("nothing-correct", options, f"No answer in {part.name} is correct.", remedy)
     # A quiz is one step by nature, and so is whatever has steps of its own.
     in_doubt = (rows.of_part("plain") & (rows.step == ABSENT)).all()
-    if (
-        in_doubt
-        and np.count_nonzero(step) < len(rows) / 10
-        and len(rows) >= 2 * np.count_nonzero(starts(rows.student[order], step))
-    ):
+    steps = np.count_nonzero(starts(rows.student[order], step)) if in_doubt else len(rows)
+    if steps <= len(rows) / 2 and np.count_nonzero(step) < len(rows) / 10:
         message = "A student's answers share one time or event id, so they are one step and no history can be traced."
         remedy = "Name another --column time=NAME, or take the file's order with --column time= --column order=."
         findings.stop("one-step", options, message, remedy)

@@ -73,7 +73,10 @@ def _echoes(rows: Rows) -> bool:
     changed = last != before_last
     if changed.sum() >= FEWEST and (this != last)[changed].mean() < 0.1:
         return True
-    return bool(np.mean(this == last) - np.mean(this == before_last) > ECHO + 2.5 / np.sqrt(len(third)))
+    # Quick learners echo too: a skill that is learned begins a run of right answers, and the next one of wrong.
+    learned = max(np.mean((this - last) * (rows.skills[third] == rows.skills[third - 1])), 0)
+    echo = np.mean(this == last) - np.mean(this == before_last) - 2 * learned
+    return bool(echo > ECHO + 2.5 / np.sqrt(len(third)))
 
 
 def _stretches_repeat(rows: Rows) -> bool:

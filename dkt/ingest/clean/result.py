@@ -1,6 +1,7 @@
 """What cleaning gives: the answers table with its labels and conventions, and a summary."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,12 @@ from dkt.ingest.clean.rows import ABSENT, LAST, NAMED_EVENTS, Rows
 from dkt.ingest.export import Part
 from dkt.ingest.options import KEPT, ReadOptions
 from dkt.ingest.sources.sheet import key
+
+# Columns that say who a student is. A filter on one is not kept.
+PERSONAL = re.compile(
+    r"(?!.*(class|group|section|course))(.*(student|user|learner|pupil|mail|login|actor).*|sis.*|[su]?id(number)?)"
+    r"|(first|last|sur|full)?name"
+)
 
 
 class Summary(BaseModel):
@@ -102,11 +109,9 @@ def conventions(
     said = options.model_dump(mode="json", include=KEPT)
     said |= {name: getattr(options, name) or options.kept.get(name) for name in ("format", "encoding")}
     said["columns"].pop("split", None)
-    personal = ("student", "name", "first_name", "last_name")
-    people = {key(part.reading["columns"].get(role, "")) for part in parts for role in personal}
-    said["where"] = {
-        name: one for name, one in said["where"].items() if one and key(name) not in people and "@" not in str(one)
-    }
+    students = {key(part.reading["columns"]["student"]) for part in parts}
+    personal = {name for name in said["where"] if key(name) in students or PERSONAL.fullmatch(key(name))}
+    said["where"] = {name: values for name, values in said["where"].items() if values and name not in personal}
     if (pass_mark := min(part.reading.get("pass_mark", 1) for part in parts)) < 1:
         said["pass_mark"] = pass_mark
     every = [part.reading for part in parts if not part.cleaned]

@@ -41,9 +41,8 @@ def _classic(sheet: Sheet, options: ReadOptions) -> Found:
     questions = _questions(sheet, options)
     marks = [question.marks for question in questions]
     for index, name in enumerate(sheet.header):  # a header that was edited must not lose its question unnoticed
-        if (QUESTION.match(name) and index + 1 not in marks) or (
-            name.strip() and POINTS.fullmatch(name) and index not in marks
-        ):
+        is_points = name.strip() and POINTS.fullmatch(name)
+        if (QUESTION.match(name) and index + 1 not in marks) or (is_points and index not in marks):
             raise BadInput(
                 f"{sheet.name}, column {index + 1}: a question needs two columns, headed by `id: text` and by its "
                 "points. Use the file as Canvas wrote it."

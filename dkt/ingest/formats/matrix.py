@@ -19,12 +19,10 @@ from dkt.ingest.sources.sheet import Sheet, Source
 NAME = "matrix"
 IDS = "student id|user id|id|sid|student number|id number|username|login|@|student|user|learner|pupil"
 TITLE = re.compile(r"(?s)(.*?)\s*(?:(?:\s/|out of|\()\s*(\d+)(?: ?(?:pts?|points?|marks?)\))?)?")  # Q1 /2, Q1 (2 pts)
-NO_QUESTION = re.compile(
-    r"(?i)(overall|final|sum\b|score|grade|mark|result|percent|average|mean\b|sis\b).*|.*(total|%).*"
-)
-# What the first cell of a row says, if the row is no student's.
-FULL_MARKS = re.compile(r"(?i)(max(imum)?|full|possible|points|marks|score|out of|\W)+")
-FOOTER = re.compile(r"(?i)(class|totals?|sum|average|avg|mean|median|percent|correct|\W)+")
+TOTAL = re.compile(r"(?i)(overall|final|sum|score|grade|marks?|result|percent|average|mean|sis)\b.*|.*(total|%).*")
+# What the first cell of a row says, if the row is no student's. Max alone is a student.
+FULL_MARKS = re.compile(r"(?i)(?!max$)(\W*(max(imum)?|full|possible|points|marks|score|out of))+\W*")
+FOOTER = re.compile(r"(?i)(\W*(class|totals?|sum|average|avg|mean|median|percent|correct))+\W*")
 QUESTION = re.compile(r"(?i)(q|question|item)\W*\d+")
 
 
@@ -35,13 +33,21 @@ def read(source: Source, options: ReadOptions) -> Found | None:
                 return None  # the header is behind us, and was none of a matrix
             sheet = _titled(sheet)
         student = sheet.choose(options, student=id_column(sheet, *IDS.split("|"))).get("student")
-        if _could_be_header(sheet, options) and (questions := _questions(sheet, student, options)):
-            return _found(sheet, student, questions, options)
+        of_marks = _columns_of_marks(sheet, student, options) if _could_be_header(sheet, options) else []
+        if questions := _questions(sheet, of_marks, options):
+            found = _found(sheet, student, questions, options)
+            if others := ", ".join(str(one.marks + 1) for one in of_marks if one not in questions):
+                found.findings.inform(
+                    "columns", f"A matrix's columns of totals or other numbers were left out: {others}."
+                )
+            return found
     return None
 
 
 def _found(sheet: Sheet, student: int | None, questions: list[Question], options: ReadOptions) -> Found:
-    quiz = Quiz(sheet, questions, options, student=student, time=roles.dates_column(sheet), attempt="attempt", first=0)
+    name = sheet.find(*roles.PEOPLE["name"].split("|"), "student")
+    usual = {"name": None if name == student else name, "time": roles.dates_column(sheet), "attempt": "attempt"}
+    quiz = Quiz(sheet, questions, options, student=student, first=0, **usual)
     first, has_labels = quiz.columns.pop("first"), questions[0].marks > 0
     maximum = first.each(FULL_MARKS.fullmatch, bool) & has_labels
     of_students = ~maximum & ~(first.each(FOOTER.fullmatch, bool) & has_labels)
@@ -57,7 +63,8 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
         quiz.columns["name"] = replace(first, name="1")
     empty = (LEFT_BLANK if options.blanks == "wrong" else np.nan, np.nan)
     found = quiz.found(of_students, lambda text: cells.a_score(text) if text else empty, anonymous=anonymous)
-    if student is not None and not {"time", "attempt"} & quiz.columns.keys() and " " in "".join(sheet.samples[student]):
+    by_name = student is not None and not re.search(r"[\d@]", "".join(sheet.samples[student]))
+    if by_name and not {"time", "attempt"} & quiz.columns.keys():
         quiz.refuse_namesakes(found, of_students)
     return found
 
@@ -72,8 +79,8 @@ def _could_be_header(sheet: Sheet, options: ReadOptions) -> bool:
     return "score" not in sheet.keys or " / " not in "".join(sheet.samples[sheet.keys.index("score")])
 
 
-def _questions(sheet: Sheet, student: int | None, options: ReadOptions) -> list[Question]:
-    """The columns of marks. None, unless their titles or their marks leave little doubt that they are questions."""
+def _columns_of_marks(sheet: Sheet, student: int | None, options: ReadOptions) -> list[Question]:
+    """None if the row is no header."""
     people = {student, *sheet.choose(options, **roles.PEOPLE, attempt="attempt", ids=IDS).values()} - {None}
     questions = []
     for at, (name, samples) in enumerate(zip(sheet.header, sheet.samples, strict=True)):
@@ -88,16 +95,22 @@ def _questions(sheet: Sheet, student: int | None, options: ReadOptions) -> list[
         return []  # a title above the header
     if numbers and (numbers != sorted(set(numbers)) or not 1 <= numbers[0] < 2 <= len(numbers)):
         return []  # a student's row below it
-    if len(numbered := [one for one in questions if NUMBERED.fullmatch(str(one.item))]) > max(len(questions) / 2, 1):
+    return questions
+
+
+def _questions(sheet: Sheet, of_marks: list[Question], options: ReadOptions) -> list[Question]:
+    """None, unless their titles or their marks leave little doubt that they are questions."""
+    numbered = [one for one in of_marks if NUMBERED.fullmatch(str(one.item))]
+    if len(numbered) > max(len(of_marks) / 2, 1):
         return numbered
-    questions = [one for one in questions if not NO_QUESTION.fullmatch(str(one.item))]
-    scaled = options.max_score or any(map(FULL_MARKS.fullmatch, sheet.samples[0]))
-    scaled = scaled or all(
-        one.full_marks > 0 or median(_marks(sheet.samples[one.marks]) or [0]) <= 1 for one in questions
-    )
-    return (
-        questions if len(questions) > 1 and (options.format or (scaled and (people or not questions[0].marks))) else []
-    )
+    questions = [one for one in of_marks if not TOTAL.fullmatch(str(one.item))]
+    if len(questions) < 2:
+        return []
+    shares = all(one.full_marks > 0 or median(_marks(sheet.samples[one.marks]) or [0]) <= 1 for one in questions)
+    scale_known = shares or options.max_score or any(map(FULL_MARKS.fullmatch, sheet.samples[0]))
+    # Words beside a first column of unknown things may be students' names across the top.
+    rows_are_students = not questions[0].marks or sheet.choose(options, **roles.PEOPLE, student=IDS + "|email")
+    return questions if options.format or (scale_known and rows_are_students) else []
 
 
 def _marks(texts: list[str]) -> list[float]:

@@ -12,7 +12,7 @@ from dkt.ingest.quiz import LEFT_BLANK, Question, Quiz, id_column
 from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "moodle"
-GRADE = re.compile(r"[^\d/]{1,40}(/\s*\d+([.,]\d+)?|10*00)")
+GRADE = re.compile(r"[^\d/]{1,40}(/\s*\d+([.,]\d+)?|\d+00)")  # Grade/10.00, or in JSON grade1000
 QUESTION = re.compile(r"[^\d/]{0,40}(\d[^/]{0,20}?)\s*/\s*(\d+(?:[.,]\d+)?)")
 RESPONSE = re.compile(r"\D{1,40}\d+")
 # Before the grade come two columns of names at least, then the state, the start, the end and the duration.
@@ -30,10 +30,9 @@ def read(source: Source, options: ReadOptions) -> Found | None:
             f"{sheet.name} is a Moodle report with no marks for each question, such as the Responses report. "
             "Download Results > Grades, with Marks for each question set to Yes."
         )
-    english = sheet.find("completed") is not None and sheet.find("started on", "started") is not None
     places = {"last_name": 0, "first_name": 1, "started": grade - 3, "time": grade - 2}
     student = id_column(sheet, "@", "username", "id number", "email address")
-    usual = {"started": "started on|started", "time": "completed"} if english else places
+    usual = {"started": "started on|started", "time": "completed"} if _is_english(sheet) else places
     quiz = Quiz(sheet, questions, options, student=student, **usual)
     if "time" not in quiz.columns:
         raise BadInput(f"{sheet.name} needs its times, which show the finished attempts. Leave out --column time=.")
@@ -43,12 +42,16 @@ def read(source: Source, options: ReadOptions) -> Found | None:
     return found
 
 
+def _is_english(sheet: Sheet) -> bool:
+    return sheet.find("completed") is not None and sheet.find("started on", "started") is not None
+
+
 def _grade(sheet: Sheet) -> int:
     """The column of the grade if this is the header of a quiz report, else 0."""
     names = [name.strip() for name in sheet.header]
-    if sheet.find("completed") is not None and sheet.find("started on", "started") is not None:
-        return next((at for at, name in enumerate(sheet.keys) if re.fullmatch(r"grade\d+", name)), 0)
     grade = next((at for at, name in enumerate(names) if GRADE.fullmatch(name)), 0)
+    if _is_english(sheet):
+        return grade or next((at for at, name in enumerate(sheet.keys) if re.fullmatch(r"grade\d+", name)), 0)
     questions = any(QUESTION.fullmatch(name) or RESPONSE.fullmatch(name) for name in names[grade + 1 :])
     return grade if grade >= BEFORE_GRADE and questions else 0
 
