@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from dkt.errors import BadInput, DataWarning
 
 if TYPE_CHECKING:
-    from dkt.api import Tracer, fit, load, sample
+    from dkt.api import Tracer, fit, items, load, sample
     from dkt.frames import read
 
-__all__ = ["BadInput", "DataWarning", "Tracer", "fit", "load", "read", "sample"]
+__all__ = ["BadInput", "DataWarning", "Tracer", "fit", "items", "load", "read", "sample"]
 
 
 def __getattr__(name: str) -> Any:

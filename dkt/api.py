@@ -1,5 +1,6 @@
 """dkt on DataFrames, with no Prefect or MLflow."""
 
+import json
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,10 +8,11 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from dkt import models
+from dkt import content, models
 from dkt.answers import SCHEMA
-from dkt.errors import DataWarning, checked
+from dkt.errors import BadInput, DataWarning, checked
 from dkt.evaluation.split import split
+from dkt.files import whole
 from dkt.frames import StrPath, history_for, to_frame, training_answers
 from dkt.ingest.options import ReadOptions
 from dkt.mastery import mastery, predictions
@@ -31,7 +33,8 @@ class Tracer:
     """A trained model. Its methods take a history, as `read` gives it or with any of the usual column names."""
 
     model: Model
-    test: dict[str, float] = field(default_factory=dict)  # the metrics on test students; empty after `load`
+    test: dict[str, float] = field(default_factory=dict)  # the metrics on test students
+    groups: dict[str, dict[str, float]] = field(default_factory=dict)  # the same by group; never saved
 
     def predict(self, answers: pd.DataFrame, **options: Any) -> pd.DataFrame:
         """The cleaned answers with each one's `probability`. A row with no result is a question to predict."""
@@ -49,6 +52,10 @@ class Tracer:
     def students(self, answers: pd.DataFrame, at: When | None = None, **options: Any) -> pd.DataFrame:
         """For each student, whether they need help and why, and whether they have stopped or never started."""
         return to_frame(standings(self._assess(answers, at, None, options)))
+
+    def skills(self, answers: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """For each skill, its learning curve as observed and as predicted, and for `bkt` its parameters."""
+        return to_frame(content.skills(self.model, history_for(self.model, answers, **options)))
 
     def live(self, history: pd.DataFrame | None = None, **options: Any) -> Tutor:
         """A tutor that goes on from these answers, and learns from each that it records."""
@@ -73,6 +80,8 @@ class Tracer:
 
     def save(self, folder: StrPath) -> None:
         self.model.save(Path(folder))
+        with whole(Path(folder, models.TEST_METRICS)) as partial:
+            partial.write_text(json.dumps(self.test))
 
     def _assess(
         self, answers: pd.DataFrame, at: When | None, prerequisites: Table | None, options: dict[str, Any]
@@ -92,24 +101,40 @@ def sample(students: int = 600, seed: int = 0) -> pd.DataFrame:
     return frame
 
 
-def fit(answers: pd.DataFrame, model: str = models.DEFAULT, **settings: Any) -> Tracer:
+def items(answers: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """For each item, its `difficulty` in logits with the standard error, and its counts. It needs no model."""
+    return to_frame(content.items(training_answers(answers, **options)))
+
+
+def fit(answers: pd.DataFrame, model: str | type[Model] = models.DEFAULT, **settings: Any) -> Tracer:
     """Train on 64% of the students, stop on 16% and test on 20%, as the pipeline does. Then learn from them all.
 
-    The keywords are the model's settings, and any reading options.
+    `model` is a name, or a class of your own. The keywords are its settings, and any reading options.
     """
-    from dkt.evaluation.by_student import evaluate
+    from dkt.evaluation.by_student import evaluate, evaluate_groups
 
     options = {name: settings.pop(name) for name in ReadOptions.model_fields if name in settings}
-    recipe = Recipe.of(model, settings)
+    recipe = Recipe.of(models.register(model), settings)
     cleaned = training_answers(answers, **options)
     parts = split(cleaned)
     trained = recipe.fit(parts.train, parts.validation, Monitor(progress_bar=True))
-    test = evaluate(trained, parts.test)[1]
-    return Tracer(trained if parts.named else trained.with_everyone(cleaned), test)
+    probability, test = evaluate(trained, parts.test)
+    groups = evaluate_groups(parts.test, probability).shown
+    return Tracer(trained if parts.named else trained.with_everyone(cleaned), test, groups)
 
 
-def load(folder: StrPath) -> Tracer:
-    """A model from `Tracer.save`, or from the folder that `dkt run` prints."""
-    model = models.load(Path(folder))
-    model.warm_up()
-    return Tracer(model)
+def load(folder: StrPath, model: type[Model] | None = None) -> Tracer:
+    """A model from `Tracer.save`, or from the folder that `dkt run` prints. `model` is its class, if your own."""
+    if model:
+        models.register(model)
+    loaded = models.load(Path(folder))
+    loaded.warm_up()
+    return Tracer(loaded, _test_metrics(Path(folder, models.TEST_METRICS)))
+
+
+def _test_metrics(file: Path) -> dict[str, float]:
+    """Models of earlier releases have none."""
+    try:
+        return json.loads(file.read_text()) if file.exists() else {}
+    except ValueError:
+        raise BadInput(f"{file} is damaged. Restore it, or delete it to load the model without its metrics.") from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from dkt import models
 from dkt.errors import BadInput, checked
+from dkt.models import own
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,12 +32,25 @@ class Recipe:
         """From labels like `dkt` or `dkt:units=100,dropout=0.3`. Each takes those `shared` settings that it has."""
         recipes = {}
         for label in labels:
-            model, _, own = label.partition(":")
+            model, _, given = label.partition(":")
             has = {name: value for name, value in shared.items() if name in models.find(model).Settings.model_fields}
-            recipes[label] = cls.of(model, has | pairs(own.split(",") if own else []))
+            recipes[label] = cls.of(model, has | pairs(given.split(",") if given else []))
         if unused := set(shared).difference(*(recipe.settings for recipe in recipes.values())):
             raise BadInput(f"None of these models has a setting called {min(unused)!r}.")
         return recipes
+
+    @property
+    def label(self) -> str:
+        """As `several` takes it, with those settings that are not the defaults."""
+        fields = models.find(self.model).Settings.model_fields
+        changed = ",".join(f"{name}={value}" for name, value in self.settings.items() if value != fields[name].default)
+        return f"{self.model}:{changed}" if changed else self.model
+
+    @property
+    def identity(self) -> list[Any]:
+        """For a cache's key. It covers the code of a user's own model, so that an edit trains it anew."""
+        code = [] if self.model in models.NAMES else [own.source_digest(models.find(self.model))]
+        return [self.model, self.settings, *code]
 
     def fit(self, train: "pa.Table", validation: "pa.Table", monitor: "Monitor | None" = None) -> "Model":
         kind = models.find(self.model)

@@ -1,64 +1,77 @@
 """dkt-pipeline: from exports to a trained, scored and registered model."""
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 from prefect import flow, get_run_logger
+from pydantic import Field
 
 from dkt import models
 from dkt.datasets import with_published_split
 from dkt.recipe import Recipe
+from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills, Source
 from flows.prepare import listed, prepare, read_options
 from flows.training import train_and_log
 from tasks import registry, replay
 from tasks.cache import Output
-from tasks.evaluate import metrics
+from tasks.evaluate import groups, metrics
 from tasks.log import Logged
-from tasks.package import INSIDE
+from tasks.predictions import write_predictions
+from tasks.provenance import Provenance
 from tasks.recovery import watched
-from tasks.sources import SAMPLE
+from tasks.sources import SAMPLE, check_output
 from tasks.split import split
 from tasks.store import check_name
 from tasks.tracking import Destination
 from tasks.train import history
 
+PREDICTIONS = "Write the test answers, with their probabilities, to this .csv, .parquet or .xlsx file."
+
 
 @flow(name="dkt-pipeline", persist_result=False)
 @watched
 def pipeline(
-    source: str | list[str] = "assistments-2009",
-    model: str = models.DEFAULT,
-    settings: dict[str, Any] | None = None,
-    name: str = "dkt",
-    as_published: bool = False,
-    columns: dict[str, str] | None = None,
-    skills: str | None = None,
-    format: str | None = None,
-    reading: dict[str, Any] | None = None,
+    source: Source = "assistments-2009",
+    model: Model = models.DEFAULT,
+    settings: Settings = None,
+    name: Name = "dkt",
+    as_published: Annotated[bool, Field(description="Neither merge nor order rows. This leaks.")] = False,
+    columns: Columns = None,
+    skills: Skills = None,
+    format: Format = None,
+    reading: Reading = None,
+    predictions: Annotated[str | None, Field(description=PREDICTIONS)] = None,
 ) -> dict[str, Any]:
     """Train a model on exports, score it forward in time and on unseen students, and register it in MLflow."""
     check_name(name)
-    recipe = Recipe.of(model, settings)
-    to = Destination(name, origin=registry.SAMPLE if listed(source) == [SAMPLE] else registry.RUN)
-    columns = with_published_split(listed(source), columns)
-    data = prepare(source, read_options(columns, skills, format, reading, as_published=as_published))
+    recipe, sources = Recipe.of(model, settings), listed(source)
+    options = read_options(with_published_split(sources, columns), skills, format, reading, as_published=as_published)
+    if predictions:
+        check_output(Path(predictions), sources, options)
+    origin = registry.SAMPLE if sources == [SAMPLE] else registry.RUN
+    data = prepare(source, options)
     splits = split(data.cleaned)
-    done = train_and_log(data.cleaned, splits, recipe, to)
-    logged, shipped = done.logged, done.refitted or done.trained
+    done = train_and_log(data.cleaned, splits, recipe, Destination(name, origin=origin, data=Provenance.of(sources)))
+    if predictions:
+        write_predictions(splits, done.evaluated, Path(predictions))
 
-    summary = data.cleaned.json("summary.json")
+    logged, by_group = done.logged, groups(done.evaluated)
     get_run_logger().info("Test AUC %.4f, in MLflow run %s", metrics(done.evaluated)["auc"], logged.run_id)
     return {
         "run_id": logged.run_id,
         "name": name,
         "model": model,
         "version": logged.version,
-        "model_path": str(logged.kept / registry.MODEL / INSIDE if logged.kept else shipped.folder / "model"),
+        "model_path": str(logged.model),
         "report": str((logged.kept or done.page.folder) / "report.html"),
-        "data": summary,
+        "data": data.cleaned.json("summary.json"),
         "students": splits.json("split.json")["students"],
         "next_period": replay.figures(done.replayed),
         "test": metrics(done.evaluated),
+        "groups": by_group["shown"],
+        "groups_too_small": by_group["too_small"],
+        "predictions": predictions,
         "epoch_seconds": [epoch.seconds for epoch in history(done.trained)],
         "stages": _timings(
             download=data.downloads,

@@ -29,6 +29,6 @@ def train_and_log(cleaned: Output, splits: Output, recipe: Recipe, to: Destinati
     replayed = next_period(cleaned, recipe)
     # Whoever names the test students wants a model that they have not touched.
     refitted = None if splits.json("split.json")["named"] else refit(cleaned, trained)
-    page = report(cleaned, splits, trained, evaluated, replayed)
+    page = report(cleaned, splits, trained, evaluated, to.data, replayed)
     logged = log(cleaned, splits, trained, evaluated, page, to, replayed, refitted)
     return Training(trained, evaluated, replayed, refitted, page, logged)

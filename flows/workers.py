@@ -7,9 +7,7 @@ from typing import Any
 
 from dkt.errors import BadInput, Unavailable
 from tasks.stage import as_task
-
-# Given a trial's arguments, starts it. What it returns waits for the result.
-Start = Callable[..., Callable[[], Any]]
+from tasks.trial import Start
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """The stage that scores a model."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +19,10 @@ def evaluate(splits: Output, trained: Output, students: str = "test") -> Output:
         from dkt import models
         from dkt.evaluation import by_student
 
+        answers = side(splits, students)
         # From disk, so that the score is that of the model which users get.
-        probability, metrics = by_student.evaluate(models.load(trained.folder / "model"), side(splits, students))
+        probability, metrics = by_student.evaluate(models.load(trained.folder / "model"), answers)
+        (folder / "groups.json").write_text(json.dumps(asdict(by_student.evaluate_groups(answers, probability))))
         np.save(folder / "probability.npy", probability)
         (folder / "evaluation.json").write_text(json.dumps({"students": students, "metrics": metrics}))
 
@@ -31,3 +35,8 @@ def probability(evaluated: Output) -> np.ndarray:
 
 def metrics(evaluated: Output) -> dict[str, float]:
     return evaluated.json("evaluation.json")["metrics"]
+
+
+def groups(evaluated: Output) -> dict[str, Any]:
+    """The fields of `dkt.evaluation.groups.Groups`."""
+    return evaluated.json("groups.json")

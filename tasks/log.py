@@ -1,14 +1,16 @@
 """The stage that records a training in MLflow and registers its model."""
 
 import json
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from dkt.models import TEST_METRICS
 from dkt.models.base import WEIGHTS, best_epoch
 from dkt.recipe import Recipe
-from tasks import registry, replay, store, tracking
-from tasks.cache import MANIFEST, Output, file_digest, key
+from tasks import evaluate, registry, replay, store, tracking
+from tasks.cache import MANIFEST, Output, cached, file_digest, key
 from tasks.code import code_digest
 from tasks.home import lock
 from tasks.package import INSIDE, packaged
@@ -21,6 +23,7 @@ class Logged:
     run_id: str
     version: int | None
     kept: Path | None  # the run's artifacts, if they are on this machine
+    model: Path  # the saved model, with its test metrics
     seconds: float
     cached: bool
 
@@ -38,16 +41,14 @@ def log(
 ) -> Logged:
     """MLflow is this stage's cache: a finished run that holds the same result is not logged twice."""
     started = time.perf_counter()
-    shipped = refitted or trained
+    shipped = _with_test_metrics(refitted or trained, evaluated)
     # Not the training's digest, which covers its timings: the same model, trained again, is the same result.
     weights = shipped.json(MANIFEST)[f"model/{WEIGHTS}"]
-    page = report and (cleaned.digest, code_digest("tasks.report"))
+    page = report and (cleaned.digest, to.data.simulated, code_digest("tasks.report"))
     result = key(trained.folder.name, weights, evaluated.digest, page, to.parent, to.label)
     with lock(result):
         runs = [run for run in tracking.find_runs(to.name, tracking.RESULT, result) if run.info.status == "FINISHED"]
-        run_id = runs[0].info.run_id if runs else _new_run(cleaned, splits, trained, evaluated, to)
-        if replayed and not runs:
-            tracking.record(run_id, metrics=replay.numbers(replayed, "next_period"))
+        run_id = runs[0].info.run_id if runs else _new_run(cleaned, splits, trained, evaluated, replayed, to)
         if runs and not trained.cached:
             tracking.discard_training(to, trained.folder.name)
         if not runs or not _holds_model(run_id, shipped):
@@ -62,10 +63,31 @@ def log(
         if not runs:
             tracking.record(run_id, tags={tracking.RESULT: result})
             store.client().set_terminated(run_id)
-    return Logged(run_id, version, registry.kept_folder(run_id), time.perf_counter() - started, bool(runs))
+    if not to.parent:
+        tracking.link_from_prefect(to.name, run_id)
+    kept = registry.kept_folder(run_id)
+    model = kept / registry.MODEL / INSIDE if kept else shipped.folder / "model"
+    return Logged(run_id, version, kept, model, time.perf_counter() - started, bool(runs))
 
 
-def _new_run(cleaned: Output, splits: Output, trained: Output, evaluated: Output, to: tracking.Destination) -> str:
+def _with_test_metrics(trained: Output, evaluated: Output) -> Output:
+    def build(folder: Path) -> None:
+        shutil.copytree(trained.folder / "model", folder / "model")
+        (folder / "model" / TEST_METRICS).write_text(json.dumps(evaluate.metrics(evaluated)))
+
+    if evaluated.json("evaluation.json")["students"] != "test":
+        return trained
+    return cached("scored_model", key(trained.digest, evaluated.digest), build)
+
+
+def _new_run(
+    cleaned: Output,
+    splits: Output,
+    trained: Output,
+    evaluated: Output,
+    replayed: Output | None,
+    to: tracking.Destination,
+) -> str:
     model, summary = trained.json("model/model.json"), cleaned.json("summary.json")
     split, evaluation = splits.json("split.json"), evaluated.json("evaluation.json")
     run_id = tracking.open_training(to, trained.folder.name, Recipe(model["name"], model["settings"]))
@@ -75,6 +97,9 @@ def _new_run(cleaned: Output, splits: Output, trained: Output, evaluated: Output
     metrics = {f"{prefix}_{name}": value for name, value in evaluation["metrics"].items()}
     if best := best_epoch(epochs):
         metrics = {"best_epoch": best.number, "best_validation_auc": best.validation_auc} | metrics
+    if replayed:
+        metrics |= replay.numbers(replayed, "next_period")
+    tracking.record_results(run_id, to.data, cleaned, metrics)
     tracking.record(
         run_id,
         params={
@@ -83,7 +108,7 @@ def _new_run(cleaned: Output, splits: Output, trained: Output, evaluated: Output
             **{f"data_{count}": summary[count] for count in ("answers", "students", "skills", "items", "correct")},
             **{f"{name}_students": count for name, count in split["students"].items()},
         },
-        metrics=metrics | {"data_rows": summary["rows"], "data_dropped": sum(summary["dropped"].values())},
+        metrics={"data_rows": summary["rows"], "data_dropped": sum(summary["dropped"].values())},
         tags={
             "leaky": str(summary["as_published"]).lower(),
             "looks_leaky": str(summary["looks_leaky"]).lower(),

@@ -34,7 +34,7 @@ def next_period(cleaned: Output, recipe: Recipe) -> Output:
             found |= {"against_average": replay.against_average(found)}
         (folder / FIGURES).write_text(json.dumps(found))
 
-    return cached("next_period", key(cleaned.digest, recipe.model, recipe.settings, code_digest(__name__)), build)
+    return cached("next_period", key(cleaned.digest, *recipe.identity, code_digest(__name__)), build)
 
 
 @stage
@@ -57,7 +57,7 @@ def replay(cleaned: Output, recipe: Recipe) -> Output:
         scored.to_parquet(folder / PREDICTIONS)
         (folder / FIGURES).write_text(json.dumps(replay.score(scored) | {"seconds": time.perf_counter() - started}))
 
-    return cached("replay", key(cleaned.digest, recipe.model, recipe.settings, code_digest(__name__)), build)
+    return cached("replay", key(cleaned.digest, *recipe.identity, code_digest(__name__)), build)
 
 
 def figures(replayed: Output) -> dict[str, Any] | None:

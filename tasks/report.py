@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tasks.cache import Output, cached, key
 from tasks.code import code_digest
-from tasks.evaluate import metrics, probability
+from tasks.evaluate import groups, metrics, probability
+from tasks.provenance import Provenance
 from tasks.replay import figures
 from tasks.split import side
 from tasks.stage import stage
@@ -12,7 +13,12 @@ from tasks.stage import stage
 
 @stage
 def report(
-    cleaned: Output, splits: Output, trained: Output, evaluated: Output, replayed: Output | None = None
+    cleaned: Output,
+    splits: Output,
+    trained: Output,
+    evaluated: Output,
+    data: Provenance,
+    replayed: Output | None = None,
 ) -> Output:
     next_period = figures(replayed) if replayed else None
 
@@ -20,6 +26,7 @@ def report(
         import pandas as pd
 
         from dkt import models
+        from dkt.evaluation.groups import Groups
         from dkt.evaluation.split import SIDES
         from dkt.reports import run
 
@@ -27,15 +34,17 @@ def report(
         predictions = tables["test"].select(["student", "step", "skills", "correct"])
         run.write(
             folder,
-            title=model.name,
+            title=f"{model.name} on {data.name}",
+            data=data.for_report(cleaned),
             summary=cleaned.json("summary.json"),
             splits=tables,
             model=model,
             predictions=predictions.to_pandas(types_mapper=pd.ArrowDtype).assign(probability=probability(evaluated)),
             metrics=metrics(evaluated),
+            groups=Groups(**groups(evaluated)),
             next_period=next_period,
         )
 
-    return cached(
-        "report", key(cleaned.digest, trained.digest, evaluated.digest, next_period, code_digest(__name__)), build
-    )
+    # Not the data's name: a renamed file holds the same answers, and its run keeps the name that it was first given.
+    shown = key(cleaned.digest, trained.digest, evaluated.digest, next_period, data.simulated, code_digest(__name__))
+    return cached("report", shown, build)

@@ -1,18 +1,21 @@
 """A comparison or a search as a whole: its parent run in MLflow, its table and its report."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from prefect.runtime import flow_run
 
+from dkt.models.base import best_epoch
 from dkt.recipe import Recipe
 from tasks import evaluate, replay, store, tracking
 from tasks.cache import Output, key
 from tasks.home import folder
 from tasks.split import side
 from tasks.stage import stage
+from tasks.tracking import Destination
 from tasks.train import history
 from tasks.trial import Trial
 
@@ -23,17 +26,25 @@ AVERAGED = ("log_loss", "auc_after_first", "calibration_error", "reversals")
 Row = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Closed:
+    run_id: str
+    rows: list[Row]
+    page: Path  # the copy under DKT_HOME
+
+
 @stage
-def open_study(name: str, label: str, params: dict[str, Any]) -> str:
-    """The parent run. The same study, repeated or continued, goes on in the same one."""
+def open_study(to: Destination, label: str, params: dict[str, Any]) -> Destination:
+    """Where its trials go: under a parent run. The same study, repeated or continued, goes on in the same one."""
     work = key(label, params)
-    if runs := tracking.find_runs(name, tracking.RESULT, work):
+    if runs := tracking.find_runs(to.name, tracking.RESULT, work):
         run_id = runs[0].info.run_id
         store.client().update_run(run_id, "RUNNING")
     else:
-        run_id = tracking.open_run(tracking.Destination(name), work, label)
+        run_id = tracking.open_run(to, work, label)
     tracking.record(run_id, params=params, tags={tracking.RESULT: work, tracking.OWNER: flow_run.id})
-    return run_id
+    tracking.link_from_prefect(to.name, run_id)
+    return replace(to, parent=run_id)
 
 
 def table(entries: dict[str, tuple[Recipe, list[list[Trial]]]]) -> list[Row]:
@@ -60,6 +71,7 @@ def table(entries: dict[str, tuple[Recipe, list[list[Trial]]]]) -> list[Row]:
                 "settings": recipe.settings,
                 "students": trials[0].evaluated.json("evaluation.json")["students"],
                 "state": "pruned" if trainings[0]["pruned"] else "complete",
+                "best_epoch_was_last": any(map(_best_epoch_was_last, trials)),
                 "seconds": fmean(training["seconds"] for training in trainings),
                 **intervals,
                 **_means([evaluate.metrics(one.evaluated) for one in trials], AVERAGED),
@@ -88,6 +100,12 @@ def table_by_time(entries: dict[str, tuple[Recipe, list[Output]]]) -> list[Row]:
     return rows
 
 
+def _best_epoch_was_last(trial: Trial) -> bool:
+    """Then it was still improving when it stopped. A pruned trial was stopped on purpose."""
+    epochs = history(trial.trained)
+    return bool(epochs) and best_epoch(epochs) == epochs[-1] and not trial.trained.json("training.json")["pruned"]
+
+
 def _ranked(seeds: "dict[str, list[Estimate]]") -> dict[str, dict[str, float]]:
     """Each label's AUC and its difference from the best one's, with their intervals, best first."""
     from dkt.evaluation import metrics
@@ -105,14 +123,24 @@ def _means(scores: list[dict[str, float]], names: Sequence[str]) -> dict[str, fl
 
 
 @stage
-def close_study(run_id: str, title: str, rows: list[Row], trials: dict[str, list[Trial]]) -> Path:
-    """Log the report, and return the copy of its page under DKT_HOME."""
+def close_study(
+    to: Destination, title: str, cleaned: Output, rows: list[Row], trials: dict[str, list[Trial]]
+) -> Closed:
+    """Log the report and the best row's AUC."""
     from dkt.reports import study
 
-    histories = {label: [history(one.trained) for one in some] for label, some in trials.items()}
-    study.write(output := folder("studies", run_id), title=title, rows=rows, histories=histories)
+    run_id = str(to.parent)
+    study.write(
+        output := folder("studies", run_id),
+        title=f"{title} on {to.data.name}",
+        data=to.data.for_report(cleaned),
+        summary=cleaned.json("summary.json"),
+        rows=rows,
+        histories={label: [history(one.trained) for one in some] for label, some in trials.items()},
+    )
     store.client().log_artifacts(run_id, str(output))
     prefix = "forward" if rows[0]["students"] == "all" else "test"
-    tracking.record(run_id, metrics={f"{prefix}_{name}": rows[0][name] for name in ("auc", "auc_low", "auc_high")})
+    best = {f"{prefix}_{name}": rows[0][name] for name in ("auc", "auc_low", "auc_high")}
+    tracking.record_results(run_id, to.data, cleaned, best)
     store.client().set_terminated(run_id)
-    return output / "report.html"
+    return Closed(run_id, rows, output / "report.html")

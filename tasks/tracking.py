@@ -1,17 +1,20 @@
 """Runs in MLflow."""
 
+import json
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from prefect.artifacts import create_link_artifact
 from prefect.runtime import flow_run
 
 from dkt.errors import BadInput
 from dkt.recipe import Recipe
-from tasks import registry, store
-from tasks.cache import key
+from tasks import links, registry, store
+from tasks.cache import Output, key
 from tasks.home import lock
+from tasks.provenance import DIGEST_LENGTH, Provenance
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 WORK = "dkt.work"  # tag: what the run sets out to do, by which a retry finds it
 RESULT = "dkt.result"  # tag: what a finished run holds, by which a rerun finds it
 OWNER = "prefect.flow_run_id"  # tag: the flow run that is working on it
+HEADLINE = ("next_period", "forward", "test")  # the ways of scoring whose AUC is listed first
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Destination:
     label: str | None = None
     parent: str | None = None  # the run of the comparison or search that it is part of
     origin: str = registry.RUN
+    data: Provenance = Provenance("exports")
 
 
 def experiment_id(name: str) -> str:
@@ -58,11 +63,29 @@ def open_run(to: Destination, work: str, label: str) -> str:
             client.set_tag(run.info.run_id, OWNER, tags[OWNER])
             client.update_run(run.info.run_id, "RUNNING")
             return run.info.run_id
-    return client.create_run(experiment_id(to.name), tags=tags, run_name=to.label or label).info.run_id
+    tags |= {"simulated": str(to.data.simulated).lower()} | _origin_tags()
+    return client.create_run(experiment_id(to.name), tags=tags, run_name=f"{label} on {to.data.name}").info.run_id
+
+
+def _origin_tags() -> dict[str, str]:
+    """What the UI shows as the run's source and description."""
+    url = links.prefect_run(str(flow_run.id))
+    return {
+        "mlflow.source.name": str(flow_run.flow_name),
+        "mlflow.source.type": "LOCAL",
+        "mlflow.note.content": f"[This run in Prefect]({url})",
+        "prefect.flow_run_url": url,
+    }
+
+
+def link_from_prefect(name: str, run_id: str) -> None:
+    """Among the artifacts of the flow run at hand."""
+    url = links.mlflow_run(experiment_id(name), run_id)
+    create_link_artifact(url, "This run in MLflow", description="Its metrics, curves and report.")
 
 
 def open_training(to: Destination, work: str, recipe: Recipe) -> str:
-    run_id = open_run(to, work, recipe.model)
+    run_id = open_run(to, work, to.label or recipe.label)
     record(run_id, params={"model": recipe.model, **recipe.settings})
     return run_id
 
@@ -85,6 +108,27 @@ def record(
         [Param(name, str(value)) for name, value in params.items()],
         [RunTag(name, str(value)) for name, value in tags.items()],
     )
+
+
+def record_results(run_id: str, data: Provenance, cleaned: Output, metrics: Mapping[str, float]) -> None:
+    """The metrics, and the data set that they were measured on: its name, digest and counts."""
+    from mlflow.entities import Dataset, DatasetInput
+
+    summary = cleaned.json("summary.json")
+    counts = {name: summary[name] for name in ("answers", "students", "skills", "items", "correct")}
+    source = json.dumps({"uri": data.name})
+    dataset = Dataset(data.name, cleaned.digest[:DIGEST_LENGTH], "local", source, profile=json.dumps(counts))
+    store.client().log_inputs(run_id, [DatasetInput(dataset)])
+
+    # The UI lists metrics by name, so the main ones are logged again under names that come first.
+    # Scores that are too good to be true get names of their own, and so never rank among the real ones.
+    prefix = "auc"
+    if summary["as_published"] or summary["looks_leaky"]:
+        prefix = "auc_with_leak"
+    elif data.simulated:
+        prefix = "auc_when_simulated"
+    headline = {f"{prefix}_{way}": metrics[f"{way}_auc"] for way in HEADLINE if f"{way}_auc" in metrics}
+    record(run_id, metrics=headline | dict(metrics))
 
 
 def record_epochs(run_id: str, epochs: "Iterable[Epoch]") -> None:

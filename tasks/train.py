@@ -24,7 +24,7 @@ from tasks.stage import stage
 @stage
 def train(splits: Output, recipe: Recipe, to: tracking.Destination, rivals: Sequence[Sequence[float]] = ()) -> Output:
     """`rivals` are the validation curves of a search's earlier trials; a fit that falls behind them is stopped."""
-    work = key(splits.digest, recipe.model, recipe.settings, rivals, code_digest(__name__))
+    work = key(splits.digest, *recipe.identity, rivals, code_digest(__name__))
     checkpoints = folder("stages", "checkpoints") / work
 
     def build(output: Path) -> None:

@@ -17,7 +17,7 @@ def blocks(language):
 @pytest.mark.parametrize("example", blocks("python"), ids=lambda example: example.splitlines()[0])
 def test_python_examples_run(example, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec(example, {})
+    exec(example, {"__name__": "__main__"})
     assert "probability" in capsys.readouterr().out
 
 

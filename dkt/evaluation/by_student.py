@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dkt.answers import codes
+from dkt.answers import codes, conventions, student_groups
 from dkt.evaluation import metrics
+from dkt.evaluation.groups import Groups, by_group
 from dkt.mastery import reversals, timeline
 from dkt.models.base import Model
 
@@ -33,3 +34,9 @@ def evaluate(model: Model, answers: pa.Table) -> tuple[np.ndarray, dict[str, flo
             results |= {f"{name}_{key}": value for key, value in metrics.score(rows).items()}
     results["reversals"] = reversals(timeline(model, answers.slice(0, REVERSAL_ANSWERS)))
     return probability, results
+
+
+def evaluate_groups(answers: pa.Table, probability: np.ndarray) -> Groups:
+    """Empty unless the user named the column. Sections that an export merely happens to hold stay out of MLflow."""
+    named = conventions(answers).get("columns", {}).get("group")
+    return by_group(scored(answers, probability), student_groups(answers)) if named else Groups({}, 0)

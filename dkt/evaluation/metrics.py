@@ -13,7 +13,7 @@ CALIBRATION_BINS = 10
 
 @dataclass(frozen=True)
 class Estimate:
-    """An AUC, or a sum of AUCs, with each student's share of its sampling error.
+    """A figure, such as an AUC or a sum of AUCs, with each student's share of its sampling error.
 
     A student's answers are not independent, so the error is summed by student (DeLong's method for clustered data).
     Shares of the same students subtract, which makes a difference paired.
@@ -83,6 +83,12 @@ def calibration_noise(predictions: pd.DataFrame) -> float:
     bins = calibration(predictions)
     expected_gap = np.sqrt(2 / np.pi * bins["predicted"] * (1 - bins["predicted"]) / bins["answers"])
     return float(np.average(expected_gap, weights=bins["answers"]))
+
+
+def calibration_gap(predictions: pd.DataFrame) -> Estimate:
+    """The mean probability less the share correct: above zero, the model expects too much of these students."""
+    gap = predictions["probability"].astype(float) - predictions["correct"].astype(float)
+    return Estimate(float(gap.mean()), (gap - gap.mean()).groupby(predictions["student"]).sum() / len(gap))
 
 
 def has_both_results(predictions: pd.DataFrame) -> bool:

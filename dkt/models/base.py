@@ -62,7 +62,7 @@ class Monitor:
 
 class Model(ABC):
     name: ClassVar[str]
-    Settings: ClassVar[type[Settings]]
+    Settings: ClassVar[type[Settings]] = Settings
 
     def __init__(self, settings: Any, skills: list[str], items: list[str], skill_names: dict[str, str]) -> None:
         self.settings = settings
@@ -129,14 +129,18 @@ class Model(ABC):
         """Weights of today's format that predict as these did."""
         return weights
 
-    @abstractmethod
     def layers(self) -> list[tuple[str, str, int]]:
         """The model's parts, for reports: (name, shape, number of parameters)."""
+        return [(name, " x ".join(map(str, array.shape)), array.size) for name, array in self.weights().items()]
+
+    def skill_parameters(self) -> dict[str, np.ndarray]:
+        """Those that have a plain meaning, each with a value for every one of `skills`."""
+        return {}
 
     @staticmethod
-    @abstractmethod
     def search_space(trial: "optuna.Trial") -> dict[str, Any]:
         """Settings for one trial of a search."""
+        return {}
 
     @property
     def best_epoch(self) -> Epoch | None:

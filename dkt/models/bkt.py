@@ -97,6 +97,10 @@ class BKT(base.Model):
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         self.parameters = np.stack([weights[name].reshape(len(self.skills) + 1) for name in START])
 
+    def skill_parameters(self) -> dict[str, np.ndarray]:
+        by_skill = {name: by_slot[1:] for name, by_slot in self.weights().items()}
+        return by_skill if self.settings.forgetting else by_skill | {"forget": np.zeros(len(self.skills))}
+
     def layers(self) -> list[tuple[str, str, int]]:
         slots = len(self.skills) + 1
         return [(name, str(slots), slots) for name in START if name != "forget" or self.settings.forgetting]

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from sklearn.metrics import roc_curve
 
 from dkt.answers import SCHEMA
+from dkt.evaluation.groups import FEWEST_STUDENTS, Groups
 from dkt.evaluation.metrics import calibration, has_both_results
 from dkt.models.base import Epoch, Model
 from dkt.reports.figures import BLUE, GREY, HALF, ORANGE, panels, plot_epochs, png
@@ -26,14 +27,16 @@ def write(
     folder: Path,
     *,
     title: str,
+    data: dict[str, Any],
     summary: dict[str, Any],
     splits: dict[str, pa.Table],
     model: Model,
     predictions: pd.DataFrame,
     metrics: dict[str, float],
+    groups: Groups,
     next_period: dict[str, Any] | None = None,
 ) -> None:
-    """Write report.html, skills.csv and, where they are defined, training_curves.png, roc.png and calibration.png."""
+    """Write report.html, skills.csv and, where they are defined, groups.csv and the figures as PNG."""
     figures = {"calibration": _calibration(predictions)}
     if has_both_results(predictions):
         figures["roc"] = _roc(predictions)
@@ -43,15 +46,21 @@ def write(
 
     skills = by_skill(predictions, model.skill_names)
     write_table(pa.Table.from_pandas(skills, preserve_index=False), folder / "skills.csv")
+    if groups.shown:
+        by_group = pd.DataFrame([{"group": name} | figures for name, figures in groups.shown.items()])
+        write_table(pa.Table.from_pandas(by_group), folder / "groups.csv")
     enough = min(ENOUGH_ANSWERS, skills["answers"].max())
     write_page(
         folder / "report.html",
         "run.html",
         title=title,
+        data=data,
         summary=summary,
         splits={side: _counts(answers) for side, answers in splits.items()},
         model=model,
         metrics=metrics,
+        groups=groups,
+        fewest_students=FEWEST_STUDENTS,
         next_period=next_period,
         images=images | {"data": png(_shape_of_the_data(pa.concat_tables(splits.values())))},
         weakest=skills[skills["answers"] >= enough].head(WEAKEST_SKILLS).to_dict("records"),

@@ -10,6 +10,7 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from dkt.evaluation import verdicts
 from dkt.models.base import Epoch
 from dkt.reports.figures import BLUE, COLOURS, GREY, ORANGE, panels, plot_epochs, png
 from dkt.reports.pages import write_page
@@ -21,6 +22,7 @@ Runs = list[list[Epoch]]
 COLUMNS = [
     "model", "name", "state", "students", "auc", "auc_low", "auc_high", "difference", "difference_low",
     "difference_high", "auc_after_first", "log_loss", "calibration_error", "reversals", "seconds", "answers",
+    "best_epoch_was_last",
     *(f"new_{kind}_{name}" for kind in ("items", "students") for name in ("answers", "auc", "auc_low", "auc_high")),
 ]  # fmt: skip
 CURVES = {"loss": "Training loss", "validation_loss": "Validation loss", "validation_auc": "Validation AUC"}
@@ -28,7 +30,15 @@ MOST_DRAWN = 30  # the table has every row
 MOST_ABLATIONS = 8
 
 
-def write(folder: Path, *, title: str, rows: list[Row], histories: dict[str, Runs]) -> None:
+def write(
+    folder: Path,
+    *,
+    title: str,
+    data: dict[str, Any],
+    summary: dict[str, Any],
+    rows: list[Row],
+    histories: dict[str, Runs],
+) -> None:
     """Write report.html, summary.csv and those figures that the rows and histories allow."""
     rows = [{"state": "complete"} | {key: value for key, value in row.items() if _is_given(value)} for row in rows]
     rows.sort(key=lambda row: (row.get("students") != "test", row["state"] != "complete", -row.get("auc", 0)))
@@ -40,7 +50,7 @@ def write(folder: Path, *, title: str, rows: list[Row], histories: dict[str, Run
     figures = {}
     if scored:
         figures["auc"] = _intervals("AUC, with 95% intervals", scored, "auc")
-    if len(compared) > 1:
+    if compared:
         figures["differences"] = _intervals("AUC minus the best's, paired by student", compared, "difference")
     if trained:
         figures["validation_curves"] = _curves({row["model"]: histories[row["model"]] for row in trained})
@@ -54,7 +64,11 @@ def write(folder: Path, *, title: str, rows: list[Row], histories: dict[str, Run
         folder / "report.html",
         "study.html",
         title=title,
+        data=data,
+        summary=summary,
         rows=rows,
+        gaps=verdicts.gaps([row for row in rows if row["students"] != "validation"]),
+        undertrained=verdicts.undertrained(rows),
         varied=_varied_settings(rows),
         ablations=pairs,
         images={name: png(figure, folder / f"{name}.png") for name, figure in figures.items()},

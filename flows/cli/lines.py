@@ -3,6 +3,7 @@
 from flows.cli.command import Result
 
 Lines = list[tuple[str, str]]
+MOST_GROUPS = 12  # the largest; the report and --json have them all
 
 
 def data_lines(summary: Result) -> Lines:
@@ -35,6 +36,20 @@ def by_student_lines(test: Result) -> Lines:
         ("", f"log loss {test['log_loss']:.4f}, accuracy {test['accuracy']:.4f}, RMSE {test['rmse']:.4f}, "
              f"calibration error {test['calibration_error']:.4f}"),
     ]  # fmt: skip
+
+
+def group_lines(groups: dict[str, Result], too_small: int) -> Lines:
+    texts = []
+    for name, figures in list(groups.items())[:MOST_GROUPS]:
+        auc = interval(figures, "auc") if "auc" in figures else "undefined"
+        shown = name if name.isprintable() else ascii(name)  # a terminal would act on control characters
+        gap = interval(figures, "calibration_gap", "+")
+        texts.append(f"{shown}: {figures['students']:,} test students, AUC {auc}, predicted minus observed {gap}")
+    if len(groups) > MOST_GROUPS:
+        texts.append(f"and {len(groups) - MOST_GROUPS:,} more in the report")
+    if too_small:
+        texts.append(f"{too_small:,} not shown, for having too few test students")
+    return [("" if number else "Groups", text) for number, text in enumerate(texts)]
 
 
 def interval(figures: Result, name: str, sign: str = "") -> str:

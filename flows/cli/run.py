@@ -2,12 +2,13 @@
 
 import shlex
 import sys
+from typing import Any
 
 import click
 
 from flows.cli.command import Command, Result, show
 from flows.cli.launch import run_flow
-from flows.cli.lines import aligned, by_student_lines, data_lines, next_period_lines
+from flows.cli.lines import aligned, by_student_lines, data_lines, group_lines, next_period_lines
 from flows.cli.options import (
     SOURCES,
     ReadingArguments,
@@ -26,17 +27,20 @@ from flows.cli.options import (
 @model_option
 @settings_option()
 @name_option
+@click.option(
+    "--predictions", metavar="FILE", help="Write the test answers with their probabilities: .csv, .parquet or .xlsx."
+)
 @as_published_option
 @reading_options
 def run(
-    source: list[str], model: str, settings: dict[str, str], name: str, as_published: bool, reading: ReadingArguments
+    source: list[str], model: str, settings: dict[str, str], name: str, reading: ReadingArguments, **more: Any
 ) -> None:
     """Train a model, score it and register it in MLflow."""
     if not source:
         print("No source was given, so this trains on simulated learners.", file=sys.stderr)
         source = ["sample"]
     training = training_parameters(model, settings, name, reading)
-    result = run_flow("pipeline", source=source, as_published=as_published, **training)
+    result = run_flow("pipeline", source=source, **training, **more)
     show(result, _summary(result, source, name, reading))
 
 
@@ -49,9 +53,11 @@ def _summary(result: Result, source: list[str], name: str, reading: ReadingArgum
         *next_period_lines(result["next_period"]),
         ("Students", f"{students['train']:,} train, {students['validation']:,} validation, {students['test']:,} test"),
         *by_student_lines(result["test"]),
+        *group_lines(result["groups"], result["groups_too_small"]),
         ("Model", f"{result['model']}, {registered}"),
         ("", result["model_path"]),
         ("Report", result["report"]),
+        *([("Predictions", result["predictions"])] if result["predictions"] else []),
         *([("Cached", ", ".join(cached))] if cached else []),
         ("Next", "dkt up, to see this run in MLflow and Prefect"),
     ]  # fmt: skip

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from dkt.evaluation import verdicts
 from flows.cli.command import Command, Result, show
 from flows.cli.launch import run_flow
 from flows.cli.lines import aligned, data_lines, interval
@@ -87,7 +88,8 @@ def _comparison(result: Result) -> str:
         for row in result["models"]:
             cells = (interval(row, f"{kind}_auc") if f"{kind}_auc" in row else "none" for kind in kinds)
             lines.append((row["model"], "".join(f"{cell:<28}" for cell in cells).rstrip()))
-    return f"{aligned(data_lines(result['data']))}\n\n{aligned(lines)}\n\nReport: {result['report']}"
+    said = [*verdicts.gaps(result["models"]), *verdicts.undertrained(result["models"]), f"Report: {result['report']}"]
+    return "\n\n".join([aligned(data_lines(result["data"])), aligned(lines), "\n".join(said)])
 
 
 def _search(result: Result, source: list[str], name: str, reading: ReadingArguments) -> str:
@@ -101,6 +103,7 @@ def _search(result: Result, source: list[str], name: str, reading: ReadingArgume
             ("Trials", f"{result['trials']}, of which {pruned} were pruned"),
             ("Best", json.dumps(result["best"])),
             ("Test AUC", interval(result["test"], "auc")),
+            *(("Note", note) for note in verdicts.undertrained(result["table"][:1])),
             ("Report", result["report"]),
             ("Train it", shlex.join(["dkt", "run", *source, *reading.words, *chosen])),
             ("Retrain with it", shlex.join(["dkt", "up", *chosen, *reading.words])),

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from pathlib import Path
@@ -6,17 +7,21 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
-from prefect import flow
+from prefect import flow, get_client
+from sklearn.metrics import roc_auc_score
 
 import dkt
 from dkt.errors import BadInput, Diverged
 from dkt.evaluation import split as splitting
 from dkt.ingest.options import ReadOptions
 from dkt.recipe import Recipe
+from flows.compare import compare
 from flows.pipeline import pipeline
 from flows.prepare import prepare
 from flows.retrain import retrain
+from flows.tune import tune
 from tasks import code, registry, store
+from tasks.provenance import Provenance
 from tasks.prune import prune
 from tasks.split import split
 from tasks.tracking import Destination
@@ -119,6 +124,67 @@ def test_mlflow_gets_the_whole_run_and_no_student(export, home):
     history = pd.read_csv(export, dtype=str)
     served = mlflow.pyfunc.load_model(client.get_model_version_download_uri("dkt", "1")).predict(history)
     assert np.allclose(served["probability"], dkt.load(result["model_path"]).predict(history)["probability"])
+
+
+def test_runs_say_which_data_they_had_and_simulated_ones_rank_apart(export):
+    real, simulated = run(export, settings={"penalty": 2}), run("sample")
+    ours, theirs = (store.client().get_run(result["run_id"]) for result in (real, simulated))
+    assert (ours.info.run_name, theirs.info.run_name) == ("pfa:penalty=2.0 on export.csv", "pfa on simulated learners")
+    assert sorted(ours.data.metrics)[:2] == ["auc_next_period", "auc_test"]
+    assert ours.data.metrics["auc_test"] == real["test"]["auc"] and "auc_test" not in theirs.data.metrics
+
+    dataset, other = (logged.inputs.dataset_inputs[0].dataset for logged in (ours, theirs))
+    assert (dataset.name, json.loads(dataset.profile)["answers"]) == ("export.csv", real["data"]["answers"])
+    assert dataset.digest != other.digest and dataset.digest in Path(real["report"]).read_text()
+    assert ["is simulated" in Path(result["report"]).read_text() for result in (real, simulated)] == [False, True]
+
+
+def test_the_name_of_the_data_holds_no_secret_and_no_file_named_after_a_student():
+    sources = ["class/ada.csv", "class/bo.csv", "https://me:hunter2@lms.example/week.csv?token=hunter2", "sample"]
+    assert Provenance.of(sources) == Provenance("class and week.csv and simulated learners", simulated=True)
+
+
+def test_mlflow_and_prefect_link_to_each_other(export, stack):
+    logged = store.client().get_run(run(export)["run_id"])
+    flow_run_id = logged.data.tags["prefect.flow_run_id"]
+    assert f"({stack.addresses['prefect']}/runs/flow-run/{flow_run_id})" in logged.data.tags["mlflow.note.content"]
+    with get_client(sync_client=True) as client:
+        (link,) = [one.data for one in client.read_artifacts() if str(one.flow_run_id) == flow_run_id]
+    assert f"/#/experiments/{logged.info.experiment_id}/runs/{logged.info.run_id})" in link
+
+
+@pytest.mark.parametrize("deployed", [pipeline, compare, tune])
+def test_the_run_form_has_help_for_each_parameter_and_lists_the_models(deployed):
+    form = deployed.parameters.properties
+    assert all(field.get("description") for field in form.values())
+    assert "logistic" in (form["model"]["enum"] if "model" in form else form["models"]["description"])
+
+
+def test_the_predictions_give_the_reported_auc_which_the_loaded_model_keeps(export, tmp_path):
+    for file in tmp_path / "first.csv", tmp_path / "from the cache.csv":
+        result = run(export, predictions=str(file))
+        written = pd.read_csv(file)
+        assert roc_auc_score(written["correct"], written["probability"]) == result["test"]["auc"]
+        assert (len(written), written["student"].nunique()) == (result["test"]["answers"], 12)
+    assert dkt.load(result["model_path"]).test == result["test"]
+    with pytest.raises(BadInput, match="one of the files being read"):
+        run(export, predictions=str(export))
+
+
+def test_groups_are_scored_when_asked_for_and_a_small_one_is_shown_nowhere(home, tmp_path):
+    answers = dkt.sample(students=150)
+    answers["section"] = np.where(answers["student"].str.endswith("0"), "a-rare-group", "<most> of 'them'")
+    answers.explode("skills").to_csv(path := tmp_path / "answers.csv", index=False)
+    assert run(path)["groups"] == {}
+
+    result = run(path, columns={"group": "section"}, predictions=str(tmp_path / "predictions.csv"))
+    ((name, figures),) = result["groups"].items()
+    theirs = pd.read_csv(tmp_path / "predictions.csv").query("group == @name")
+    assert (name, result["groups_too_small"]) == ("<most> of 'them'", 1) and theirs["student"].nunique() < 30
+    assert figures["auc"] == roc_auc_score(theirs["correct"], theirs["probability"])
+    assert dkt.fit(dkt.read(path, columns={"group": "section"}), "pfa").groups.keys() == {name}
+    files = [file for file in (home / "mlflow.db", *(home / "mlruns").rglob("*")) if file.is_file()]
+    assert not [file for file in files if b"a-rare-group" in file.read_bytes()]
 
 
 def test_the_registered_model_has_learned_from_everyone_unless_the_split_is_named(export):

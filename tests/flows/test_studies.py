@@ -42,6 +42,16 @@ def test_compare_nests_a_run_for_each_fold_and_repeats_for_free(export):
         compare(str(export), ["pfa"], {"epoks": 1})
 
 
+def test_a_comparison_says_which_model_stopped_while_still_improving(export):
+    short, overfitted = "dkt:epochs=2", "dkt:epochs=12,learning_rate=0.1,dropout=0"
+    done = attempt("compare", export, "--model", short, "--model", overfitted, "--set", "units=16", "--json")
+    result = json.loads(done.stdout)
+    assert {row["model"]: row["best_epoch_was_last"] for row in result["models"]} == {short: True, overfitted: False}
+    for text in done.stderr, Path(result["report"]).read_text():
+        assert f"The best epoch was the last for {short}, so" in text
+    assert {run.info.run_name for run in children(result)} == {f"{one} on export.csv" for one in (short, overfitted)}
+
+
 def test_compare_by_time_sets_a_model_beside_elo_and_the_average(export):
     done = attempt("compare", export, "--by", "time", "--model", "pfa", "--json")
     result = json.loads(done.stdout)

@@ -1,8 +1,8 @@
-"""What every registered model must do."""
+"""What every model must do, dkt's and those of installed packages. For one alone: pytest THIS_FILE -k NAME"""
 
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import numpy as np
 import optuna
@@ -33,7 +33,26 @@ def same(actual, expected):
     np.testing.assert_allclose(actual, expected, atol=1e-5, rtol=0)
 
 
-@pytest.fixture(scope="module", params=models.NAMES)
+def count_calls(work, interrupt_at=None):
+    """How often `work` calls a function of dkt's. Ctrl-C is pressed at the call with the given number."""
+    calls = 0
+
+    def count(frame, event, _):
+        nonlocal calls
+        if event == "call" and frame.f_globals.get("__name__", "").startswith("dkt."):
+            calls += 1
+            if calls == interrupt_at:
+                raise KeyboardInterrupt
+
+    sys.setprofile(count)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return calls
+
+
+@pytest.fixture(scope="module", params=models.names())
 def model(request):
     return fit(models.find(request.param))
 
@@ -138,7 +157,8 @@ def test_weights_of_another_vocabulary_are_refused(model, tmp_path):
         models.load(tmp_path)
 
 
-def test_a_refit_is_the_same_even_if_stopped_and_resumed(model, predicted, tmp_path):
+def test_a_fit_that_was_interrupted_gives_the_same_model_when_run_again(model, predicted, tmp_path):
+    """A model with epochs is stopped after its second, and goes on from there. Any other is stopped half way."""
     reported = []
 
     def stop_after_two(history):
@@ -147,9 +167,16 @@ def test_a_refit_is_the_same_even_if_stopped_and_resumed(model, predicted, tmp_p
             raise KeyboardInterrupt
 
     monitor = Monitor(stop_after_two, tmp_path)
-    with suppress(KeyboardInterrupt):
-        fit(type(model), monitor=monitor)
-    again = fit(type(model), monitor=monitor)
+
+    def fit_with_monitor():
+        return fit(type(model), monitor=monitor)
+
+    with pytest.raises(KeyboardInterrupt):
+        if model.history:
+            fit_with_monitor()
+        else:
+            count_calls(fit_with_monitor, interrupt_at=count_calls(fit_with_monitor) // 2)
+    again = fit_with_monitor()
     same(again.predict(TEST), predicted)
     assert reported == [epoch.number for epoch in model.history]
     same([epoch.loss for epoch in again.history], [epoch.loss for epoch in model.history])
@@ -165,7 +192,7 @@ def test_it_scores_a_half_on_coin_flips(model):
 
 
 def test_it_describes_itself(model):
-    assert sum(count for _, _, count in model.layers()) > (0 if model.name == "average" else len(SKILLS))
+    assert sum(count for _, _, count in model.layers()) >= (1 if model.name == "average" else len(SKILLS))
     model.Settings(**model.search_space(optuna.create_study().ask()))
     assert all(field.description for field in model.Settings.model_fields.values())
     with pytest.raises(ValueError, match="no_such"):

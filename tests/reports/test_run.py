@@ -7,6 +7,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from dkt import models
 from dkt.answers import with_skill_names
 from dkt.evaluation import metrics
+from dkt.evaluation.groups import Groups, by_group
 from dkt.evaluation.split import SIDES, split
 from dkt.models.base import Epoch
 from dkt.reports import run
@@ -27,7 +28,9 @@ def inputs():
     predictions = sides.test.to_pandas(types_mapper=pd.ArrowDtype).assign(probability=model.predict(sides.test))
     return {
         "title": "<i>Algebra</i>",
+        "data": {"name": "<u>week.csv</u>", "simulated": False, "digest": "0123abcd"},
         "summary": SUMMARY,
+        "groups": Groups({}, 0),
         "splits": {side: getattr(sides, side) for side in SIDES},
         "model": model,
         "predictions": predictions,
@@ -46,6 +49,7 @@ def test_the_page_shows_the_run_and_names_no_student(tmp_path, inputs, page):
     text = page.inner_text("body")
     for expected in (
         "<i>Algebra</i>",
+        "Data: <u>week.csv</u>, with 4,800 answers from 60 students. Digest 0123abcd",
         "5,123",
         "no skill\t23",
         "leaky",
@@ -55,10 +59,24 @@ def test_the_page_shows_the_run_and_names_no_student(tmp_path, inputs, page):
         "wrongs on the skill",
     ):
         assert expected in text
+    assert "simulated" not in text and "By group" not in text
     assert f"{inputs['metrics']['auc']:.3f}" in page.inner_text(".tiles")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     skills = pd.read_csv(tmp_path / "skills.csv").query("answers >= 20")
     assert page.inner_text("#weakest td") == f"<b>{skills.loc[skills['share_correct'].idxmin(), 'skill']}</b> $^$"
+
+
+def test_the_page_says_what_is_simulated_and_shows_large_groups_only(tmp_path, inputs, page):
+    first, *others = inputs["predictions"]["student"].unique()
+    groups = by_group(inputs["predictions"], {first: ["on their own"]} | dict.fromkeys(others, ["=<b>evening</b>"]))
+    run.write(tmp_path, **inputs | {"groups": groups, "data": inputs["data"] | {"simulated": True}})
+    assert not any(b"on their own" in file.read_bytes() for file in tmp_path.iterdir())
+    assert pd.read_csv(tmp_path / "groups.csv")[["group", "students"]].values.tolist() == [["'=<b>evening</b>", 11]]
+
+    page.set_content((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "This data is simulated" in page.inner_text("body")
+    assert page.locator("#groups td").all_inner_texts()[:2] == ["=<b>evening</b>", "11"]
+    assert "not shown: 1 here" in page.inner_text("#about-groups")
 
 
 def test_a_run_without_epochs_items_metrics_or_wrong_answers_still_has_a_page(tmp_path, inputs):

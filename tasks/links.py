@@ -1,0 +1,48 @@
+"""Addresses in the Prefect and MLflow UIs."""
+
+import json
+import os
+from urllib.parse import urlsplit
+
+from dkt.files import whole
+from tasks import store
+from tasks.home import folder
+
+# A run may be made while no UI is up. Its links then lead to where `dkt up` last served them, or will by default.
+BY_DEFAULT = {"prefect": "http://127.0.0.1:4200", "mlflow": "http://127.0.0.1:5000"}
+REMEMBERED = "addresses.json"
+
+
+def remember(prefect: str, mlflow: str) -> None:
+    """For `dkt up`: where it serves the UIs."""
+    with whole(folder("logs") / REMEMBERED) as partial:
+        partial.write_text(json.dumps({"prefect": _without_password(prefect), "mlflow": _without_password(mlflow)}))
+
+
+def mlflow_runs(experiment_id: str) -> str:
+    """The table of runs. The UI's own front page is about language models, and shows none."""
+    uri = store.tracking_uri()
+    ui = _without_password(uri) if uri.startswith(("http://", "https://")) else _of_dkt_up("mlflow")
+    return f"{ui}/#/experiments/{experiment_id}/runs"
+
+
+def mlflow_run(experiment_id: str, run_id: str) -> str:
+    return f"{mlflow_runs(experiment_id)}/{run_id}"
+
+
+def prefect_run(flow_run_id: str) -> str:
+    from prefect.settings import get_current_settings
+
+    is_own = os.environ.get("PREFECT_HOME") == str(folder("prefect"))
+    ui = _of_dkt_up("prefect") if is_own else _without_password(str(get_current_settings().ui_url))
+    return f"{ui}/runs/flow-run/{flow_run_id}"
+
+
+def _of_dkt_up(server: str) -> str:
+    file = folder("logs") / REMEMBERED
+    return (json.loads(file.read_text()) if file.exists() else BY_DEFAULT)[server]
+
+
+def _without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
