@@ -9,12 +9,10 @@ import pyarrow as pa
 from prefect.artifacts import create_markdown_artifact
 
 from dkt.answers import conventions, read_parquet
-from dkt.files import whole
 from dkt.recipe import Recipe
-from tasks import forward, registry, replay, store, tracking
+from tasks import forward, registry, replay, seen, store, tracking
 from tasks.cache import Output
 from tasks.evaluate import probability
-from tasks.home import folder
 from tasks.log import Logged
 from tasks.split import sides
 from tasks.stage import stage
@@ -40,12 +38,8 @@ def challenge(
     from dkt.evaluation import changes, promotion
 
     assert logged.version is not None
-    answers, seen = read_parquet(cleaned.folder / "answers.parquet"), folder("retraining", name) / "answers.npy"
-    fingerprints = changes.fingerprints(answers)
-    try:
-        earlier = np.load(seen)
-    except (OSError, EOFError, ValueError):
-        earlier = fingerprints[:0]
+    answers = read_parquet(cleaned.folder / "answers.parquet")
+    fingerprints, earlier = changes.fingerprints(answers), seen.fingerprints(name)
     arrived = ~np.isin(fingerprints, earlier)
     challenger = promotion.Challenger(
         recipe, answers, sides(splits), probability(evaluated), replay.predictions(replayed)
@@ -87,8 +81,7 @@ def challenge(
         )
         if decision.promoted:
             registry.promote(name, logged.version)
-    with whole(seen) as partial:
-        np.save(partial, fingerprints)
+    seen.save(name, fingerprints, answers)
     return Verdict(decision.promoted, decision.reason, decision.figures, outgoing)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from dkt.errors import Unavailable
+from dkt.errors import BadInput, Unavailable
 from dkt.forgotten import Forgotten
 
 
@@ -22,6 +22,12 @@ def where() -> str:
     if os.environ.get("DKT_HOME"):
         return f"DKT_HOME is {home()}."
     return f"DKT_HOME is not set, so it is {home()}; set it if your work is elsewhere."
+
+
+def require_home() -> None:
+    """For a command that only makes sense where there is one already."""
+    if not home().exists():
+        raise BadInput(f"There is no folder {home()}. {where()}")
 
 
 def folder(*parts: str) -> Path:

@@ -15,7 +15,7 @@ from prefect.runtime import flow_run
 from prefect.states import Crashed
 
 from dkt.credentials import conceal_sources
-from tasks import tracking
+from tasks import notify, secret_blocks, tracking
 from tasks.home import folder, lock
 from tasks.stage import Arguments, Result
 
@@ -29,6 +29,7 @@ def watched(flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         call = inspect.signature(flow).bind(*args, **kwargs)
         call.arguments = _without_secrets(call.arguments)
+        secret_blocks.load(call.arguments)
         # Only now: Prefect imports a flow from the folder that it starts in, where a `tasks.py` would hide ours.
         os.chdir(os.environ.get(WORKING_FOLDER, "."))
         with _marked():
@@ -40,6 +41,8 @@ def watched(flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 def _without_secrets(parameters: dict[str, Any]) -> Any:
     """Also overwrites what Prefect has stored, for a run that was started with a secret in its source."""
     concealed = conceal_sources(parameters)
+    if parameters.get("notify"):
+        concealed["notify"] = notify.concealed(parameters["notify"])
     if changed := {name: value for name, value in concealed.items() if value != parameters[name]}:
         with get_client(sync_client=True) as client:
             stored = client.read_flow_run(run_id := UUID(flow_run.id)).parameters

@@ -59,6 +59,27 @@ def in_use(name: str) -> int | None:
     return champion(name) or newest(name, RUN)
 
 
+def names() -> list[str]:
+    """Of the models that dkt registered. A shared MLflow server also holds other people's."""
+    if not store.exists():
+        return []
+    found, token = [], None
+    while True:
+        page = store.client().search_registered_models(page_token=token)
+        found += [model.name for model in page if any(ORIGIN in one.tags for one in model.latest_versions)]
+        if not (token := page.token):
+            return found
+
+
+def turned_down(name: str) -> dict[str, Any] | None:
+    """The newest challenger and the reason, if it was turned down and nothing has been promoted over it since."""
+    version = newest(name, RETRAINING)
+    if not version or version <= (champion(name) or 0):
+        return None
+    tags = store.client().get_run(str(store.client().get_model_version(name, str(version)).run_id)).data.tags
+    return {"version": version, "reason": tags["promotion_reason"]} if tags.get("promotion") == "turned down" else None
+
+
 def description(name: str, version: int) -> dict[str, Any] | None:
     """The version's model.json, unless its files are lost or cut. Loading the model would import TensorFlow."""
     with scratch() as temporary:
@@ -201,7 +222,7 @@ def _default_version(name: str) -> tuple[int, str]:
 
 
 def _no_model(name: str) -> BadInput:
-    others = [model.name for model in store.client().search_registered_models()] if store.exists() else []
+    others = names()
     remedy = f"Choose one of {', '.join(others)} with --name, or train" if others else "Train"
     return BadInput(f"There is no model called {name} in {store.shown()}. {remedy} one with `dkt run`. {where()}")
 

@@ -56,10 +56,14 @@ def registry_uri() -> str:
     return os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri()
 
 
+def is_name(name: object) -> bool:
+    """A name goes into MLflow's queries and URIs, and into a folder's name."""
+    return isinstance(name, str) and bool(re.fullmatch(r"\w[\w .-]{0,99}", name))
+
+
 def check_name(name: str) -> None:
-    """The name goes into MLflow's queries and URIs, and into a folder's name."""
-    if not re.fullmatch(r"\w[\w .-]{0,99}", name):
-        raise BadInput("--name takes up to 100 letters, digits, spaces, dots, dashes and underscores.")
+    if not is_name(name):
+        raise BadInput("A name, as for --name, takes up to 100 letters, digits, spaces, dots, dashes and underscores.")
 
 
 def is_own() -> bool:

@@ -62,6 +62,10 @@ def wait_until(condition, seconds=120):
     return result
 
 
+def files_holding(text, folder):
+    return [file for file in folder.rglob("*") if file.is_file() and text.encode() in file.read_bytes()]
+
+
 def family(process):
     return psutil.Process(process.pid).children(recursive=True)
 

@@ -2,10 +2,32 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
+from dkt.errors import BadInput
 from tasks.home import home, where
+
+
+def check_exist(sources: Sequence[str]) -> None:
+    from tasks.sources import is_local
+
+    for path in (Path(source).expanduser().resolve() for source in sources if is_local(source)):
+        if not path.exists():
+            raise BadInput(f"There is no folder {path}. Name the folder that holds the exports.")
+
+
+def refuse_stray_home(sources: Sequence[str]) -> None:
+    """With nobody watching, as under cron, a new home in whatever folder this is would quietly start a course again.
+
+    A source that is found by a relative path shows that the folder is the intended one.
+    """
+    if os.environ.get("DKT_HOME") or home().exists() or sys.stderr.isatty():
+        return
+    if not any(Path(source).exists() and not Path(source).is_absolute() for source in sources):
+        raise BadInput(f"There is no folder {home()}. {where()} To start afresh here, make that folder.")
 
 
 def run_flow(flow: str, **parameters: Any) -> dict[str, Any]:
@@ -14,7 +36,8 @@ def run_flow(flow: str, **parameters: Any) -> dict[str, Any]:
     from tasks.sources import is_local, local_files
 
     # The flow checks these too, but only after a server has taken seconds to start.
-    for source in filter(is_local, parameters.get("source", [])):
+    # A night that finds a source missing is left to fail as a night, with its alert.
+    for source in filter(is_local, parameters.get("source", []) if flow != "retrain" else []):
         local_files(source)
     if not (os.environ.get("DKT_HOME") or home().exists()):
         print(f"Starting afresh in a new folder. {where()}", file=sys.stderr)

@@ -1,32 +1,41 @@
 """`dkt retrain` and `dkt promote`."""
 
+from typing import Any
+
 import click
 
+from dkt.errors import BadInput
 from flows.cli.command import Command, Result, show
-from flows.cli.launch import run_flow
+from flows.cli.launch import check_exist, refuse_stray_home, run_flow
 from flows.cli.lines import aligned, by_student_lines, data_lines, interval, next_period_lines
+from flows.cli.night_options import night_options
 from flows.cli.options import (
-    ReadingArguments,
     model_option,
     name_option,
     reading_options,
     settings_option,
     training_parameters,
 )
+from tasks.home import home, where
 
 
-@click.command(cls=Command, epilog="The FOLDER is by default inbox under DKT_HOME.")
-@click.argument("folder", required=False)
+@click.command(cls=Command, epilog="A SOURCE is a folder, a file, a database or another URL. By default: the inbox.")
+@click.argument("source", nargs=-1)
+@night_options
 @model_option
 @settings_option()
 @name_option
 @reading_options
-def retrain(folder: str | None, model: str, settings: dict[str, str], name: str, reading: ReadingArguments) -> None:
+def retrain(source: list[str], reports: str | None, notify: list[str], **training: Any) -> None:
     """Train on new exports, and promote the model unless it is unsound."""
-    from tasks import inbox
-
-    inbox.place(folder)  # before anything is written, in case this is the wrong working directory
-    result = run_flow("retrain", folder=folder, **training_parameters(model, settings, name, reading))
+    # Before anything is written, in case this is the wrong working directory.
+    if not (source or (inbox := home() / "inbox").exists()):
+        raise BadInput(f"There is no folder {inbox}. Make it and put exports there, or name a source. {where()}")
+    if not home().exists():  # or else a missing source is a failed night, with its alert
+        check_exist(source)
+    refuse_stray_home(source)
+    parameters = training_parameters(**training)
+    result = run_flow("retrain", source=list(source), reports=reports, notify=notify, **parameters)
     show(result, _summary(result))
 
 
@@ -48,8 +57,9 @@ def promote(version: int, name: str) -> None:
 def _summary(result: Result) -> str:
     champion = f"version {result['champion']}" if result["champion"] else "none yet"
     data = data_lines(result["data"]) if "data" in result else []
+    ending = [("Champion", champion), *(("Report", page) for page in result["reports"])]
     if not result["trained"]:
-        return result["reason"] + "\n" + aligned([*data, ("Champion", champion)])
+        return result["reason"] + "\n" + aligned([*data, *ending])
     lines = [*data, *next_period_lines(result["next_period"]), *by_student_lines(result["test"])]
     if "auc" in (forward := result["forward"] or {}):
         lines += [
@@ -60,5 +70,5 @@ def _summary(result: Result) -> str:
             ("", f"{forward['saved_auc']:.4f} without learning live; the running average {forward['average_auc']:.4f}"),
         ]
     verdict = "promoted" if result["promoted"] else "turned down"
-    lines += [("Challenger", f"version {result['challenger']}, {verdict}"), ("Champion", champion)]
+    lines += [("Challenger", f"version {result['challenger']}, {verdict}"), *ending]
     return f"{aligned(lines)}\n{result['reason']}"

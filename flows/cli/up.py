@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from dkt.errors import BadInput
 from dkt.models import DEFAULT
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import aligned
+from flows.cli.night_options import night_options
 from flows.cli.options import (
     DEFAULT_NAME,
     model_option,
@@ -17,7 +17,7 @@ from flows.cli.options import (
     settings_option,
     training_parameters,
 )
-from tasks.home import home, where
+from tasks.home import require_home
 
 UNSET = [("model", DEFAULT), ("name", DEFAULT_NAME)]
 
@@ -27,16 +27,18 @@ UNSET = [("model", DEFAULT), ("name", DEFAULT_NAME)]
 @click.option("--cron", help="When to retrain, in UTC. By default '0 2 * * *'.")
 @click.option("--prefect-port", default=4200, show_default=True, metavar="PORT")
 @click.option("--mlflow-port", default=5000, show_default=True, metavar="PORT")
+@night_options
 @model_option
 @settings_option()
 @name_option
 @reading_options
 def up(folder: str | None, cron: str | None, prefect_port: int, mlflow_port: int, **training: Any) -> None:
-    """Start Prefect, a worker and the MLflow UI. Model and reading options set up retraining."""
+    """Start Prefect, a worker and the MLflow UI. The other options set up one course; `dkt schedule` adds more."""
     from flows.services.up import up
 
     # Only what was asked for, so that what prefect.yaml sets holds otherwise.
-    given = {"folder": folder, **training_parameters(**training)}
+    given = {"source": folder, "reports": training.pop("reports"), "notify": training.pop("notify")}
+    given |= training_parameters(**training)
     retraining = {name: value for name, value in given.items() if value and (name, value) not in UNSET}
     with suppress(KeyboardInterrupt):
         up(prefect_port, mlflow_port, cron, retraining, lambda result: show(result, _banner(result, folder)))
@@ -48,8 +50,7 @@ def prune(days: float) -> None:
     """Free old stage outputs. Exports and registered models stay."""
     from tasks.prune import prune
 
-    if not home().exists():
-        raise BadInput(f"There is nothing to prune, as there is no folder {home()}. {where()}")
+    require_home()
     result = prune(days)
     show(result, f"Freed {result['bytes'] / 1e6:,.1f} MB in {result['outputs']:,} outputs unused for {days:g} days.")
 
@@ -60,6 +61,7 @@ def _banner(result: Result, folder: str | None) -> str:
             ("Prefect UI", result["prefect"]),
             ("MLflow UI", result["mlflow"]),
             ("Retraining reads", folder or result["inbox"]),
+            *([("Courses", ", ".join(result["courses"]))] if result["courses"] else []),
             ("In another terminal", "prefect deployment run dkt-pipeline/default -p source=sample --watch"),
             ("To stop", "Ctrl-C"),
         ]

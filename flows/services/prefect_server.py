@@ -1,6 +1,7 @@
 """A Prefect server for a command: the user's, that of `dkt up`, or one that lasts as long as the command."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -93,6 +94,7 @@ def hand_over_history() -> None:
 
 
 def _use(url: str) -> None:
+    assert "prefect" not in sys.modules, "Prefect reads these on import, and would now start a server of its own."
     os.environ.pop("PREFECT_PROFILE", None)
     os.environ |= {
         "PREFECT_API_URL": url,

@@ -1,6 +1,6 @@
 """Putting in order what the work pool holds from before this `dkt up`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -8,9 +8,12 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, WorkPoolFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.sorting import FlowRunSort
 
 from tasks.home import is_locked
 from tasks.recovery import crash
+
+MISSED, SECOND_TRY = "missed", "second-try"  # tags of the runs that make up for a scheduled one
 
 
 def close_interrupted_runs(client: SyncPrefectClient, pool: str) -> None:
@@ -19,7 +22,7 @@ def close_interrupted_runs(client: SyncPrefectClient, pool: str) -> None:
     A run takes its deployment's slot when it becomes Pending, which is before any code of ours can leave a marker.
     """
     alive = set()
-    for run in _runs(client, pool, state={"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}):
+    for run in runs_in(client, pool, state={"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}):
         if is_locked(str(run.id)):
             alive.add(run.deployment_id)
         else:
@@ -31,12 +34,28 @@ def close_interrupted_runs(client: SyncPrefectClient, pool: str) -> None:
             client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=0))
 
 
+def interrupted_deployments(client: SyncPrefectClient, pool: str) -> set[UUID]:
+    """Those whose last scheduled run crashed. It gets one more try and no third, in case it is what stopped us."""
+    begun = runs_in(
+        client,
+        pool,
+        state={"type": {"not_any_": ["SCHEDULED"]}},
+        expected_start_time={"after_": datetime.now(UTC) - timedelta(days=7)},
+    )
+    last = {run.deployment_id: run for run in begun}
+    return {
+        id
+        for id, run in last.items()
+        if id and run.state and run.state.is_crashed() and (run.auto_scheduled or MISSED in run.tags)
+    }
+
+
 def drop_missed_runs(client: SyncPrefectClient, pool: str) -> set[UUID]:
     """Delete the runs that fell due while nothing was up, and return their deployments.
 
     They carry the parameters of their day, and one run with today's does the work of them all.
     """
-    due = _runs(
+    due = runs_in(
         client, pool, state={"type": {"any_": ["SCHEDULED"]}}, expected_start_time={"before_": datetime.now(UTC)}
     )
     missed = [run for run in due if run.auto_scheduled]
@@ -45,16 +64,17 @@ def drop_missed_runs(client: SyncPrefectClient, pool: str) -> set[UUID]:
     return {run.deployment_id for run in missed if run.deployment_id}
 
 
-def _runs(client: SyncPrefectClient, pool: str, **criteria: Any) -> list[FlowRun]:
+def runs_in(client: SyncPrefectClient, pool: str, flow: str = "dkt-", **criteria: Any) -> list[FlowRun]:
+    """In the order in which they fell due."""
     runs: list[FlowRun] = []
-    which = FlowRunFilter.model_validate(criteria)
-    while page := client.read_flow_runs(**_ours(pool), flow_run_filter=which, offset=len(runs)):
+    which, order = FlowRunFilter.model_validate(criteria), FlowRunSort.EXPECTED_START_TIME_ASC
+    while page := client.read_flow_runs(**_ours(pool, flow), flow_run_filter=which, sort=order, offset=len(runs)):
         runs += page
     return runs
 
 
-def _ours(pool: str) -> dict[str, Any]:
+def _ours(pool: str, flow: str = "dkt-") -> dict[str, Any]:
     return {
-        "flow_filter": FlowFilter.model_validate({"name": {"like_": "dkt-"}}),
+        "flow_filter": FlowFilter.model_validate({"name": {"like_": flow}}),
         "work_pool_filter": WorkPoolFilter.model_validate({"name": {"any_": [pool]}}),
     }

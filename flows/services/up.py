@@ -1,5 +1,6 @@
 """`dkt up`: the Prefect server, a worker, the deployments and the MLflow UI."""
 
+import itertools
 import os
 import sys
 import time
@@ -67,18 +68,28 @@ def up(
             start("Prefect worker", *_worker(), PREFECT_WORKER_QUERY_SECONDS="1", PREFECT_WORKER_PREFETCH_SECONDS="1")
             if own_mlflow:
                 ui.wait_for(f"{mlflow_url}/health")
-            ready({"prefect": url.removesuffix("/api"), "mlflow": mlflow_url, "inbox": str(folder("inbox"))})
+            addresses = {"prefect": url.removesuffix("/api"), "mlflow": mlflow_url}
+            ready(addresses | {"inbox": str(folder("inbox")), "courses": _courses()})
             _watch(services)
         finally:
             for service in services:  # all at once, rather than each in turn
                 service.stop()
 
 
+def _courses() -> list[str]:
+    from flows.services import courses
+
+    return [course["name"] for course in courses.listed()]
+
+
 def _watch(services: list[Service]) -> None:
+    from flows.services import lookout
     from tasks.recovery import close_abandoned
 
-    while True:
+    for second in itertools.count():
         close_abandoned()  # a killed retraining would hold its deployment's one slot
+        if second % lookout.SECONDS == 0:
+            lookout.look()
         for service in services:
             service.check()
         time.sleep(1)

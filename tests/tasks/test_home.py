@@ -43,6 +43,12 @@ def test_a_folder_for_everyone_is_refused_and_left_as_it_is(home):
         (["mastery", "sample", "-o", "out.csv"], "DKT_HOME is not set, so it is {}/artifacts"),
         (["predict", "sample", "-o", "out.csv", "--from", "champion"], "no model called dkt in {}/artifacts"),
         (["prune"], "no folder {}/artifacts."),
+        (["status"], "no folder {}/artifacts."),
+        (["forget", "ada"], "no folder {}/artifacts."),
+        (["schedule"], "no folder {}/artifacts."),
+        (["retrain", Path(__file__).parent], "no folder {}/artifacts. DKT_HOME is not set"),
+        (["retrain", "https://127.0.0.1/a.csv"], "no folder {}/artifacts. DKT_HOME is not set"),
+        (["schedule", "maths", Path(__file__).parent], "no folder {}/artifacts. DKT_HOME is not set"),
     ],
 )
 def test_the_wrong_working_directory_is_named_and_gets_no_home(tmp_path, words, said):
@@ -53,7 +59,7 @@ def test_the_wrong_working_directory_is_named_and_gets_no_home(tmp_path, words, 
 
 
 def test_a_new_default_home_is_announced(stack, tmp_path):
-    done = attempt("retrain", tmp_path, cwd=tmp_path, env={"DKT_HOME": None})
+    done = attempt("retrain", ".", cwd=tmp_path, env={"DKT_HOME": None})
     assert f"Starting afresh in a new folder. DKT_HOME is not set, so it is {tmp_path}/artifacts" in done.stderr
 
 

@@ -1,0 +1,131 @@
+"""The stage that keeps a class report for each group of a course up to date."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dkt.answers import labels, read_parquet, student_groups, with_labels
+from dkt.errors import BadInput
+from dkt.files import whole
+from tasks import registry
+from tasks.cache import Output, key
+from tasks.code import code_digest
+from tasks.home import folder
+from tasks.stage import stage
+
+MOST_GROUPS = 500
+NO_GROUP = "no group"
+UNSAFE = re.compile(r"[^\w .,()+&'-]")  # in a file's name on some system, as a share may be read from Windows
+LONGEST = 100  # bytes of a group's name in a file's
+
+
+@dataclass
+class Written:
+    """The pages that dkt last wrote for a course. It replaces and deletes no others."""
+
+    name: str
+    work: str | None = None  # the key of all that they were made from
+    pages: dict[str, list[str]] = field(default_factory=dict)  # each page's path, and the `key` of its students
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        try:
+            return cls(**json.loads((folder("retraining", name) / "reports.json").read_text()))
+        except (FileNotFoundError, ValueError):
+            return cls(name)
+
+    def save(self) -> None:
+        with whole(folder("retraining", self.name) / "reports.json") as partial:
+            partial.write_text(json.dumps(asdict(self)))
+
+    def delete(self, paths: Collection[str]) -> None:
+        for path in paths:
+            Path(path).unlink(missing_ok=True)
+            del self.pages[path]
+        self.work = None
+        self.save()
+
+
+@stage
+def class_reports(name: str, version: int, cleaned: Output, to: Path, sources: Sequence[str]) -> list[str]:
+    """The paths of the pages. If the answers and the model are those of last time, so are the pages."""
+    written, work = Written.load(name), key(cleaned.digest, version, str(to), code_digest(__name__))
+    if written.work == work and all(Path(path).is_file() for path in written.pages):
+        return list(written.pages)
+
+    from dkt import models
+    from dkt.reports import classroom
+    from dkt.tutor.assessment import Assessment
+
+    answers = _with_everyone_in_a_group(read_parquet(cleaned.folder / "answers.parquet"))
+    members = _members(answers)
+    if len(members) > MOST_GROUPS:
+        raise BadInput(
+            f"There are {len(members):,} groups, and --reports writes at most {MOST_GROUPS}. Name the column of "
+            "classes with --column group=NAME, or leave it out with --column group="
+        )
+    paths = {group: str(to / file) for group, file in file_names(name, members).items()}
+    with registry.chosen(name, version) as (saved, _):
+        model = models.load(saved)
+
+    written.delete(written.pages.keys() - paths.values())
+    to.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for group, students in members.items():
+        path, keys = paths[group], list(map(key, students))
+        # Until the page is replaced it may hold either, and `dkt forget` must find it even after a crash.
+        written.pages[path] = sorted({*written.pages.get(path, []), *keys})
+        written.save()
+        classroom.write(Path(path), Assessment(model, answers, group=group), sources, None if name == "dkt" else name)
+        written.pages[path] = keys
+    written.work = work
+    written.save()
+    return list(written.pages)
+
+
+def forget(name: str, students: Sequence[str]) -> list[str]:
+    """Delete the pages that hold any of the students, and return their paths."""
+    written, keys = Written.load(name), set(map(key, students))
+    if theirs := [path for path, held in written.pages.items() if keys.intersection(held)]:
+        written.delete(theirs)
+    return theirs
+
+
+def file_names(name: str, groups: Collection[str | None]) -> dict[str | None, str]:
+    """A group's name is users' text. Where it had to be changed or cut, or has a twin, a digest keeps it apart."""
+    safe = {group: UNSAFE.sub("_", group).encode()[:LONGEST].decode(errors="ignore") for group in groups if group}
+    twins = Counter(text.casefold() for text in safe.values())
+    files: dict[str | None, str] = {None: f"{name}.html"} if None in groups else {}
+    for group, text in safe.items():
+        digest = "" if text == group and twins[text.casefold()] == 1 else f" {key(group)[:8]}"
+        files[group] = f"{name} - {text}{digest}.html"
+    return files
+
+
+def _everyone(answers: pa.Table) -> list[str]:
+    """With those on the roster who have not answered yet."""
+    return sorted({*pc.unique(answers["student"]).to_pylist(), *labels(answers, "student_names")})
+
+
+def _with_everyone_in_a_group(answers: pa.Table) -> pa.Table:
+    if not (groups := labels(answers, "student_groups")):
+        return answers
+    rest, taken = NO_GROUP, {group for some in student_groups(answers).values() for group in some}
+    while rest in taken:
+        rest += "+"
+    return with_labels(answers, "student_groups", dict.fromkeys(_everyone(answers), rest) | groups)
+
+
+def _members(answers: pa.Table) -> dict[str | None, list[str]]:
+    """The students of each group, or under None all those of a course that has no groups."""
+    members: dict[str | None, list[str]] = {}
+    for student, groups in student_groups(answers).items():
+        for group in groups:
+            members.setdefault(group, []).append(student)
+    return dict(sorted(members.items())) or {None: _everyone(answers)}

@@ -1,0 +1,88 @@
+"""Removing students from everything under DKT_HOME that dkt wrote."""
+
+import csv
+import itertools
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+
+from dkt.answers import read_parquet
+from dkt.files import remove, whole
+from dkt.tables import escape_formulas
+from tasks import class_reports, nights, seen
+from tasks.home import folder, forgotten, forgotten_file, home, is_locked, lock
+from tasks.prune import prune
+
+
+@dataclass
+class Erased:
+    answers: dict[str, int] = field(default_factory=dict)  # by course
+    reports: list[str] = field(default_factory=list)
+    scores: list[str] = field(default_factory=list)
+    stage_outputs: int = 0
+    not_found: list[str] = field(default_factory=list)  # the ids that nothing held, which may be mistyped
+
+
+def forget(students: Sequence[str]) -> Erased:
+    """Listing them comes first, so that whatever starts meanwhile leaves them out. If interrupted, run it again."""
+    with lock("forgotten"):
+        forgotten().adding(students).save(forgotten_file())
+    _wait_for_flows()
+
+    erased, found = Erased(), _in_cleaned_answers(students)
+    for course in sorted(path.name for path in home().glob("retraining/*/")):
+        with nights.retraining(course):
+            counts = dict(zip(students, seen.forget(course, students), strict=True))
+            erased.reports += class_reports.forget(course, students)
+        found |= {student for student, count in counts.items() if count}
+        if total := int(sum(counts.values())):
+            erased.answers[course] = total
+    # All of them, as they are rebuilt when they are needed, and a raw download cannot be edited.
+    erased.stage_outputs = prune(0, downloads=True)["outputs"]
+    erased.scores = [str(file) for file in sorted(home().glob("scores/*")) if _erase_from_scores(file, students)]
+    erased.not_found = [student for student in students if student not in found]
+    return erased
+
+
+def let_back(students: Sequence[str]) -> None:
+    with lock("forgotten"):
+        forgotten().removing(students).save(forgotten_file())
+
+
+def _wait_for_flows() -> None:
+    """One that read the students before they were listed would write them again."""
+    while running := [marker.name for marker in folder("running").iterdir() if is_locked(marker.name)]:
+        print(f"Waiting for {len(running)} running flows to end.", file=sys.stderr)
+        for name in running:
+            with lock(name):
+                pass
+
+
+def _in_cleaned_answers(students: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for file in home().glob("stages/clean/[!.]*/answers.parquet"):
+        with suppress(OSError, ValueError):  # it is cut, and is about to be deleted
+            found |= set(read_parquet(file, ["student"])["student"].unique().to_pylist()).intersection(students)
+    return found
+
+
+def _erase_from_scores(file: Path, students: Sequence[str]) -> bool:
+    """Whether the file was changed. Other programs read the tables of `dkt-score`, so those keep their other rows."""
+    if file.suffix != ".csv":
+        remove(file)
+        return True
+    theirs = set(escape_formulas(pa.array(students, pa.string())).to_pylist())
+    with file.open(newline="", encoding="utf-8") as table:
+        if not any(row.get("student") in theirs for row in csv.DictReader(table)):
+            return False
+        table.seek(0)
+        rows = csv.reader(table)
+        column = (header := next(rows)).index("student")
+        with whole(file) as partial, partial.open("w", newline="", encoding="utf-8") as rest:
+            kept = (row for row in rows if row[column] not in theirs)
+            csv.writer(rest, lineterminator="\n").writerows(itertools.chain([header], kept))
+    return True
