@@ -54,9 +54,7 @@ def score(
         assessment = Assessment(model, answers, thresholds, day, needs, group)
         summary.findings += assessment.findings
         if output.suffix.lower() == ".html":
-            from dkt.reports import classroom
-
-            classroom.write(output, assessment, sources, course or (name if name != "dkt" else None))
+            write_report(output, assessment, sources, course or name)
         elif what == "students":
             write_table(standings(assessment), output)
         else:
@@ -69,3 +67,10 @@ def score(
         "learned_answers": learned,
         **summary.model_dump(),
     }
+
+
+def write_report(path: Path, assessment: Assessment, sources: Sequence[str], course: str) -> None:
+    """The class report. The default name of a model says nothing of a course, so it is left out."""
+    from dkt.reports import classroom
+
+    classroom.write(path, assessment, sources, None if course == "dkt" else course)
