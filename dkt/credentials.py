@@ -4,7 +4,9 @@ import os
 import re
 import secrets
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
+from urllib.parse import unquote
 
 from dkt.errors import BadInput
 
@@ -16,6 +18,41 @@ AFTER_SCHEME = re.compile(
         (?: \? (?P<query> .* ) )?""",
     re.VERBOSE,
 )
+
+
+@dataclass(frozen=True)
+class Address:
+    """A URL's parts, with its secrets revealed."""
+
+    scheme: str
+    place: str  # host, port and path
+    user: str | None = field(repr=False)
+    password: str | None = field(repr=False)
+    options: dict[str, str] = field(repr=False)
+
+    @classmethod
+    def of(cls, source: str) -> Self:
+        """The parts are found before their variables are filled in, so a password may hold any character."""
+        scheme, _, rest = source.partition("://")
+        rest = reveal(rest) if VARIABLE.fullmatch(rest) else rest
+        if parts := _parts(rest):
+            login, place, query = parts.groups("")
+        else:
+            login, _, rest = rest.rpartition("@")
+            place, _, query = rest.partition("?")
+        user, _, password = reveal(login).partition(":")
+        pairs = [pair.partition("=") for pair in (reveal(query) if VARIABLE.fullmatch(query) else query).split("&")]
+        options = {name: unquote(reveal(value)) for name, _, value in pairs if name}
+        return cls(scheme.lower(), reveal(place), unquote(user) or None, unquote(password) or None, options)
+
+
+def shown(source: str) -> str:
+    """The source without its user, password or query. It is the same however the source was concealed."""
+    scheme, is_url, rest = source.partition("://")
+    if not is_url:
+        return source
+    parts = _parts(rest)
+    return f"{scheme}://{parts['place'] if parts and not VARIABLE.fullmatch(rest) else '...'}"
 
 
 def conceal_sources(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,10 +69,10 @@ def conceal(source: str) -> str:
     if not (url := re.fullmatch(r"([\w+.-]+://)(.*?)(#sha256=\w+)?", source, re.DOTALL)):
         return source
     scheme, rest, checksum = url.groups("")
-    if not (parts := AFTER_SCHEME.fullmatch(rest)):  # as when a password holds a slash, so any part may be secret
-        return scheme + _as_variable(rest) + checksum
-    user = f"{_as_variable(parts['user'])}@" if parts["user"] else ""
-    query = f"?{_as_variable(parts['query'])}" if parts["query"] else ""
+    if not (parts := _parts(rest)):
+        return scheme + as_variable(rest) + checksum
+    user = f"{as_variable(parts['user'])}@" if parts["user"] else ""
+    query = f"?{as_variable(parts['query'])}" if parts["query"] else ""
     return scheme + user + parts["place"] + query + checksum
 
 
@@ -46,7 +83,12 @@ def reveal(url: str) -> str:
     return VARIABLE.sub(lambda variable: os.environ[variable[1]], url)
 
 
-def _as_variable(text: str) -> str:
+def _parts(after_scheme: str) -> re.Match[str] | None:
+    """None if any part may be secret, as when a password holds a slash. In `ada:12/34@host`, 12 is no port."""
+    return None if re.match(r"[^/?@]*:\d+/[^?]*@", after_scheme) else AFTER_SCHEME.fullmatch(after_scheme)
+
+
+def as_variable(text: str) -> str:
     if VARIABLE.search(text):
         return text
     # Random: a digest would let a password be guessed, and a counter could come to mean another server's password.

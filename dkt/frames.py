@@ -1,8 +1,9 @@
 """Between a user's DataFrames and the answers table."""
 
 import os
+import tempfile
 import warnings
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
@@ -10,28 +11,49 @@ import pyarrow as pa
 
 from dkt import ingest
 from dkt.answers import conventions
+from dkt.credentials import shown
 from dkt.errors import BadInput, DataWarning, checked
 from dkt.ingest.clean import Summary, clean
+from dkt.ingest.export import Export
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.places import check_query, places
+from dkt.ingest.remote import scheme
 from dkt.models.base import Model
 
 StrPath = str | os.PathLike[str]
 
 
 def read(*paths: StrPath, **options: Any) -> pd.DataFrame:
-    """Exports, or folders of them, as one table of cleaned answers. `.attrs["summary"]` counts what was dropped."""
+    """Exports, folders or URLs, as one table of cleaned answers. `.attrs["summary"]` counts what was dropped."""
     reading = checked(ReadOptions, options, "option")
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise BadInput("dkt.read takes paths, each as its own argument. A DataFrame goes straight to fit or predict.")
-    files = [file for path in paths for file in ingest.export_files(Path(path).expanduser())]
-    files = [file for file in files if not (reading.skills and file.resolve() == reading.skills.resolve())]
-    answers, summary = clean([ingest.read(file, reading) for file in files], reading)
+    sources = [os.fspath(path) for path in paths]
+    check_query(sources, reading)
+    answers, summary = clean([export for source in sources for export in _exports(source, reading)], reading)
     _warn(summary, 3)
     frame = to_frame(answers)
     # As text, because pandas copies attrs deeply at every step.
     metadata = {name.decode(): value.decode() for name, value in answers.schema.metadata.items()}
-    frame.attrs = {"summary": summary.model_dump(), "metadata": metadata}
+    frame.attrs = {"summary": summary.model_dump(), "metadata": metadata, "data": _short_name(sources)}
     return frame
+
+
+def _short_name(sources: list[str]) -> str:
+    """For a report: the file's or the database's name, or the folder's that holds several."""
+    paths = [PurePosixPath(shown(source).partition("://")[2] or source) for source in sources]
+    shared = {path.parent for path in paths} if len(paths) > 1 else set()
+    return (len(shared) == 1 and shared.pop().name) or ", ".join(dict.fromkeys(path.name for path in paths))
+
+
+def _exports(source: str, options: ReadOptions) -> list[Export]:
+    if scheme(source) not in ("http", "https"):
+        return [ingest.read(place, options) for place in places(source, [options.skills, options.query])]
+    from dkt.download import Link, download_link
+
+    with tempfile.TemporaryDirectory(prefix="dkt-") as folder:
+        download_link(link := Link.parse(source), Path(folder))
+        return [ingest.read(Path(folder, link.file_name), options)]
 
 
 def training_answers(answers: pd.DataFrame, **options: Any) -> pa.Table:

@@ -5,9 +5,10 @@ from typing import Any
 
 from dkt.errors import checked
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.places import check_query
 from tasks.cache import Output
 from tasks.read import Read, clean, download, read
-from tasks.sources import fetched_file, is_local, local_files
+from tasks.sources import fetched_file, is_download, some_places_in
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,12 @@ def listed(source: str | list[str]) -> list[str]:
 
 
 def prepare(source: str | list[str], options: ReadOptions) -> Prepared:
+    check_query(listed(source), options)
     downloads, reads = [], []
     for one in listed(source):
-        if is_local(one):
-            reads += [read(file, options) for file in local_files(one, options.skills)]
-        else:
+        if is_download(one):
             downloads.append(downloaded := download(one))
             reads += [read(fetched_file(downloaded), options, downloaded)]
+        else:
+            reads += [read(place, options) for place in some_places_in(one, options)]
     return Prepared(downloads, reads, clean(reads, options))

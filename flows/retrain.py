@@ -20,9 +20,9 @@ from tasks.cache import Output, key
 from tasks.challenge import challenge
 from tasks.class_reports import class_reports
 from tasks.evaluate import metrics
-from tasks.read import Read, clean, download, read
+from tasks.read import clean
 from tasks.recovery import watched
-from tasks.sources import check_output, fetched_file, is_local
+from tasks.sources import check_output
 from tasks.split import split
 from tasks.tracking import Destination
 
@@ -62,7 +62,7 @@ def retrain(
         if options.as_published:
             raise BadInput("Retraining cannot use as_published: a leaky model is never registered.")
         if to := Path(reports).expanduser().resolve() if reports else None:
-            check_output(to / "page.html", sources or [str(inbox.place(None))], options, also=[".html"])
+            check_output(to / "page.html", inbox.or_inbox(sources), options, also=[".html"])
 
         cleaned, result = _read_and_decide(night, sources, options, recipe, settle_seconds)
         result = {"trained": False, "promoted": False, "champion": registry.champion(name), "reports": []} | result
@@ -78,45 +78,16 @@ def _read_and_decide(
 ) -> tuple[Output | None, Result]:
     memory = inbox.Memory.load(night.name)
     options, known_items = memory.following(options)
-    reads, waiting = _reads(sources, options, memory, settle_seconds)
-    if waiting and memory.reads.keys() - reads.keys():
-        reason = "Left for next time: without the files still being written, part of the history is missing."
-        return None, {"reason": reason}
-    if not reads:
-        empty = f"{', '.join(sources) or inbox.place(None)} holds no finished export."
-        if sources and memory.reads:  # as when a share is not mounted
-            raise BadInput(f"{empty} The last retraining had some. Put them there, or name another source.")
-        return None, {"reason": f"Nothing new: {empty} Put exports there, or name another folder."}
+    gathered = inbox.gather(sources, options, memory, settle_seconds)
+    if gathered.reason:
+        return None, {"reason": gathered.reason}
 
-    cleaned = clean(list(reads.values()), options, known_items)
+    cleaned = clean(gathered.reads, options, known_items)
     data = cleaned.json("summary.json")
     if data["looks_leaky"]:
         raise BadInput(next(finding["message"] for finding in data["findings"] if finding["kind"] == "leak"))
     night.note(seen.newest_answer(cleaned), data["findings"], options.accept)
-    now = replace(
-        memory, reading=options.model_dump_json(), skills=str(options.skills.resolve()) if options.skills else None
-    )
-    now = replace(now, reads={place: output.folder.name for place, output in reads.items()})
-    return cleaned, {"data": data} | _decide(now, cleaned, recipe)
-
-
-def _reads(
-    sources: list[str], options: ReadOptions, memory: inbox.Memory, settle_seconds: float
-) -> tuple[dict[str, Read], bool]:
-    reads, waiting = {}, False
-    for source in sources or [None]:  # type: ignore[list-item]
-        if source and not is_local(source):
-            reads[source] = read(fetched_file(downloaded := download(source)), options, downloaded)
-            continue
-        for file in inbox.exports(source, options.skills):
-            if not inbox.is_being_written(file, settle_seconds):
-                reads[str(file)] = read(file, options)
-                continue
-            waiting = True
-            get_run_logger().info("%s may still be being written, so it is left for next time.", file.name)
-            if output := memory.last_read(file, options.model_dump_json()):
-                reads[str(file)] = output
-    return reads, waiting
+    return cleaned, {"data": data} | _decide(gathered.memory, cleaned, recipe)
 
 
 def _decide(memory: inbox.Memory, cleaned: Output, recipe: Recipe) -> Result:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
-from dkt.credentials import VARIABLE, _as_variable, reveal
+from dkt.credentials import VARIABLE, as_variable, reveal
 from dkt.errors import BadInput
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ WEBHOOK = ("http://", "https://")
 def concealed(targets: str | Sequence[str]) -> list[str]:
     """All of each address but its scheme is a secret, as some services put their token in the path or the host."""
     parts = [target.partition("://") for target in listed(targets)]
-    return [start + mark + (rest and _as_variable(rest)) for start, mark, rest in parts]
+    return [start + mark + (rest and as_variable(rest)) for start, mark, rest in parts]
 
 
 def listed(targets: str | Sequence[str] | None) -> list[str]:

@@ -1,24 +1,30 @@
 """The stages from an export to the cleaned answers."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from prefect import get_run_logger
 
+from dkt.credentials import shown
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.places import DatabaseUrl, Place
+from dkt.ingest.remote.store import StoredFile
 from tasks.cache import Output, cached, file_digest, key
 from tasks.code import code_digest
+from tasks.home import forgotten, scratch
 from tasks.sources import fetch
 from tasks.stage import stage
 
 
 @dataclass(frozen=True)
 class Read(Output):
-    name: str  # of the file
+    name: str  # of the file or the database
 
 
 @stage
@@ -27,27 +33,49 @@ def download(source: str) -> Output:
 
 
 @stage
-def read(path: Path, options: ReadOptions, downloaded: Output | None = None) -> Read:
-    """One export. It is known by its content, so a renamed file is not parsed again.
+def read(place: Place, options: ReadOptions, downloaded: Output | None = None) -> Read:
+    """One export or database. Of a database or a store, only what was read is kept, and never the raw rows.
 
-    `downloaded` is the stage that the file came from, which gives Prefect's graph its edge.
+    `downloaded` is the stage that a file came from, which gives Prefect's graph its edge.
     """
-    digest = _digest(path)
+    left_out = forgotten()
 
-    def build(folder: Path) -> None:
+    def save(folder: Path) -> None:
         from dkt import ingest
 
-        export = ingest.read(path, options)
-        if _digest(path) != digest:
-            raise OSError(f"{path} changed while it was being read.")
-        export.save(folder)
+        left_out.left_out_of(ingest.read(place, options)).save(folder)
 
-    settings = options.model_dump(mode="json", exclude={"skills", "min_answers", "as_published"})  # of cleaning
-    return named(cached("read", key(digest, settings, _decisions(options), code_digest(__name__)), build), path)
+    if isinstance(place, DatabaseUrl):
+        return named(_by_result(save), place)
+    revision = _revision(place)
+
+    def build(folder: Path) -> None:
+        save(folder)
+        if _revision(place) != revision:
+            raise OSError(f"{place.name} changed while it was being read.")
+
+    settings = options.model_dump(mode="json", exclude={"skills", "min_answers", "as_published", "query"})
+    read_key = key(revision, settings, _decisions(options), left_out.key, code_digest(__name__))
+    return named(cached("read", read_key, build), place)
 
 
-def named(output: Output, path: Path) -> Read:
-    return Read(output.folder, output.digest, output.seconds, output.cached, path.name)
+def _revision(file: Path | StoredFile) -> str:
+    """A file on disk is known by its content, so it is not parsed again when renamed. One in a store is not fetched."""
+    return _digest(file) if isinstance(file, Path) else key(shown(file.source), file.path, file.revision)
+
+
+def _by_result(build: Callable[[Path], None]) -> Output:
+    """Only reading a database shows whether it has changed. If it has not, the output is the one from last time."""
+    started = time.perf_counter()
+    with scratch() as folder:
+        build(folder)
+        content = key({file.name: file_digest(file) for file in folder.iterdir()})
+        output = cached("read", content, lambda to: shutil.copytree(folder, to, dirs_exist_ok=True))
+    return replace(output, seconds=time.perf_counter() - started)
+
+
+def named(output: Output, place: Place) -> Read:
+    return Read(output.folder, output.digest, output.seconds, output.cached, place.name)
 
 
 @stage

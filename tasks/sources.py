@@ -1,4 +1,4 @@
-"""From a source as the user names it (a file, a folder, a URL, a data set, `sample`) to files on disk."""
+"""From a source as the user names it (a file, a folder, a URL, a data set, `sample`) to the places to read."""
 
 import time
 import uuid
@@ -6,15 +6,16 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dkt.credentials import reveal
+from dkt.credentials import reveal, shown
 from dkt.datasets import DATASETS
 from dkt.errors import BadInput
 from dkt.files import remove
-from dkt.ingest import export_files
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.places import Place, check_query, places
+from dkt.ingest.remote import scheme
 from tasks.cache import MANIFEST, Output, cached, key
 from tasks.code import code_digest
-from tasks.home import home
+from tasks.home import forgotten, home
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,13 +23,29 @@ if TYPE_CHECKING:
     from dkt.ingest.clean import Summary
 
 SAMPLE = "sample"
+NO_OPTIONS = ReadOptions()
+
+
+def is_download(source: str) -> bool:
+    return source == SAMPLE or source in DATASETS or scheme(source) in ("http", "https")
 
 
 def is_local(source: str) -> bool:
-    return not (source == SAMPLE or source in DATASETS or source.startswith(("http://", "https://")))
+    return not (is_download(source) or scheme(source))
 
 
-def local_files(source: str, skills: Path | None = None) -> list[Path]:
+def absolute(source: str) -> str:
+    """The source in a form that means the same in any working folder."""
+    if scheme(source) == "sqlite":
+        place, mark, query = source.partition(":///")[2].partition("?")
+        return f"sqlite:///{Path(place).expanduser().resolve()}{mark}{query}"
+    return str(Path(source).expanduser().resolve()) if is_local(source) else source
+
+
+def places_in(source: str, options: ReadOptions = NO_OPTIONS) -> Sequence[Place]:
+    """What there is to read in a source that is no download. The skills file and DKT_HOME may be among the exports."""
+    if not is_local(source):
+        return places(source)
     path = Path(source).expanduser()
     if not path.exists():
         place = "" if path.is_absolute() else f" in {Path.cwd()}"
@@ -36,16 +53,15 @@ def local_files(source: str, skills: Path | None = None) -> list[Path]:
             f"There is no file or folder {source}{place}. A source is a file, a folder, a URL, or one of "
             f"{', '.join([SAMPLE, *DATASETS])}."
         )
-    if not (files := exports_in(path, skills)):
-        raise BadInput(f"The folder {path.resolve()} holds no exports. Put them there, or name another folder.")
-    return files
+    return places(source, [options.skills, options.query, None if path.resolve().is_relative_to(home()) else home()])
 
 
-def exports_in(path: Path, skills: Path | None) -> list[Path]:
-    """The skills file, and DKT_HOME itself, may be kept among the exports."""
-    others = [skills.resolve()] if skills else []
-    others += [] if path.resolve().is_relative_to(home()) else [home()]
-    return [file for file in export_files(path) if not any(map(file.resolve().is_relative_to, others))]
+def some_places_in(source: str, options: ReadOptions = NO_OPTIONS) -> Sequence[Place]:
+    if not (found := places_in(source, options)):
+        raise BadInput(
+            f"The folder {shown(absolute(source))} holds no exports. Put them there, or name another folder."
+        )
+    return found
 
 
 def fetched_file(fetched: Output) -> Path:
@@ -53,7 +69,7 @@ def fetched_file(fetched: Output) -> Path:
 
 
 def fetch(source: str) -> Output:
-    """The folder that holds a source which is not local."""
+    """The folder that holds a source which is a download."""
     if source == SAMPLE:
         return cached("download", key(code_digest("dkt.simulate"), code_digest("dkt.ingest")), _write_sample)
 
@@ -78,8 +94,10 @@ def read_answers(
     from dkt.ingest import read
     from dkt.ingest.clean import clean
 
-    files = [local_files(one, options.skills) if is_local(one) else [fetched_file(fetch(one))] for one in sources]
-    return clean([read(file, options) for some in files for file in some], options, known_items)
+    check_query(sources, options)
+    found = [[fetched_file(fetch(one))] if is_download(one) else some_places_in(one, options) for one in sources]
+    exports = [forgotten().left_out_of(read(place, options)) for some in found for place in some]
+    return clean(exports, options, known_items)
 
 
 def check_output(output: Path, sources: Sequence[str], options: ReadOptions, also: Sequence[str] = ()) -> None:

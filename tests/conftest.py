@@ -8,7 +8,7 @@ import pytest
 
 from tests.commands import PREFECT_PORT, PREFECT_URL, Stack
 
-pytest_plugins = ["tests.conftest_browser", "tests.conftest_postgres"]
+pytest_plugins = ["tests.conftest_browser", "tests.conftest_postgres", "tests.conftest_sources"]
 
 # Prefect reads its settings on import. The user's own servers and folders are never touched.
 SESSION = tempfile.TemporaryDirectory(prefix="dkt-tests-")

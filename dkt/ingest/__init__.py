@@ -1,5 +1,6 @@
-"""From exports to answers: `sources` opens a file, one of `formats` finds its columns, `reading` decides how to read
-them, `apply` reads them, and `clean` makes one history of them all.
+"""From exports to answers: `places` lists what is to be read, `remote` reaches what is not on disk, `sources` opens a
+file, one of `formats` finds its columns, `reading` decides how to read them, `apply` reads them, and `clean` makes one
+history of them all.
 """
 
 from importlib import import_module

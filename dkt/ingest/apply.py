@@ -28,7 +28,9 @@ def apply(reading: Reading, found: Found, times: Times | None) -> Part:
     if found.attempt is not None:
         rows["step"] = cells.steps(*[rows["time"]] if times else [], found.attempt)
     facts = {field.name: getattr(found, field.name) for field in fields(Facts)}
-    facts |= {"labels": _labels(found, rows) | found.labels, "has_copies": reading.copies}
+    labels = _labels(found, rows)
+    labels |= {kind: labels.get(kind, {}) | by_id for kind, by_id in found.labels.items()}
+    facts |= {"labels": labels, "has_copies": reading.copies}
     if "started" in found.columns and found.items is not None:
         started = Times(found.columns["started"]).read(reading)
         facts["first_attempt"] = _first_attempt(cells.ids(found.columns["student"]), started, found)

@@ -25,6 +25,7 @@ class Facts:
     cleaned: bool = False  # dkt wrote the rows, so each is an answer of its own
     steps_by_time: bool = False  # rows of one second share a step, though each has its own event id
     anonymous: bool = False  # students have no ids, and are named after the content and their place in it
+    roster: bool = False  # the students' labels are of the whole class, so they count also for those with no rows
     voided: list[str] = field(default_factory=list)  # event ids that are withdrawn, here or in any other part
     last_page: bool | None = None  # of an export that comes in pages
     # The file is of one quiz, which it does not name. "numbered" if its items are only places in the quiz.

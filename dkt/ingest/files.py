@@ -44,20 +44,20 @@ def export_files(path: Path) -> list[Path]:
     found, visited = [], set()
     for folder, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
         visited.add(real := Path(folder).resolve())
-        folders[:] = [name for name in folders if _could_be_export(name) and (real / name).resolve() not in visited]
-        found += [Path(folder, name) for name in names if _could_be_export(name)]
-    return sorted(found, key=_natural_order)
+        folders[:] = [name for name in folders if could_be_export(name) and (real / name).resolve() not in visited]
+        found += [Path(folder, name) for name in names if could_be_export(name)]
+    return sorted(found, key=natural_order)
 
 
 def _refuse(error: OSError) -> None:
     raise BadInput(f"{error.filename} cannot be read: {error.strerror}.")
 
 
-def _could_be_export(path: str) -> bool:
+def could_be_export(path: str) -> bool:
     return not any(NOT_AN_EXPORT.search(name) for name in PurePath(path).parts if name != "..")
 
 
-def _natural_order(path: Path | str) -> list[str | int]:
+def natural_order(path: Path | str) -> list[str | int]:
     """week2 before week10: files with no times are taken in this order."""
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", str(path)))]
 
@@ -102,8 +102,8 @@ class Unpacker:
                 if is_workbook(archive):
                     yield file
                     return
-                for name in sorted(archive.namelist(), key=_natural_order):
-                    if _could_be_export(name) and not name.endswith("/"):
+                for name in sorted(archive.namelist(), key=natural_order):
+                    if could_be_export(name) and not name.endswith("/"):
                         with archive.open(name) as member:
                             yield from self._unpack_member(member, f"{file.name}/{name}", depth)
         else:

@@ -25,6 +25,7 @@ class ReadOptions(BaseModel):
     accept: list[Doubt] = Field(default=[], description="Go on past the finding that names this word.")
     format: str | None = Field(default=None, description="The exports' format, if not the one that is recognised.")
     skills: Path | None = Field(default=None, description="A table of item and skill.")
+    query: Path | None = Field(default=None, description="A file with the SELECT statement for a database.")
     pass_mark: float | None = Field(default=None, gt=0, le=1, description="The share of full marks that is correct.")
     blanks: Literal["wrong", "drop"] | None = Field(default=None, description="Questions left blank: wrong or drop.")
     min_answers: int | None = Field(default=None, ge=1, description="Drop students with fewer answers than this.")

@@ -33,12 +33,12 @@ def refuse_stray_home(sources: Sequence[str]) -> None:
 def run_flow(flow: str, **parameters: Any) -> dict[str, Any]:
     """The flow is named, and not passed, so that its slow imports can run while the server starts."""
     from flows.services.prefect_server import connected
-    from tasks.sources import is_local, local_files
+    from tasks.sources import is_local, some_places_in
 
     # The flow checks these too, but only after a server has taken seconds to start.
     # A night that finds a source missing is left to fail as a night, with its alert.
     for source in filter(is_local, parameters.get("source", []) if flow != "retrain" else []):
-        local_files(source)
+        some_places_in(source)
     if not (os.environ.get("DKT_HOME") or home().exists()):
         print(f"Starting afresh in a new folder. {where()}", file=sys.stderr)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the log is in the Prefect UI

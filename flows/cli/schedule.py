@@ -73,9 +73,9 @@ def _changes(
     source: list[str], reports: str | None, notify: list[str], model: str, settings: Result, reading: ReadingArguments
 ) -> dict[str, Any]:
     """The parameters that were given. Paths are made absolute, as a night starts in no folder of the user's."""
-    from tasks.sources import check_output
+    from tasks.sources import absolute, check_output
 
-    changes = {"source": list(map(_absolute, source)), "settings": settings, **reading.for_flow()}
+    changes = {"source": list(map(absolute, source)), "settings": settings, **reading.for_flow()}
     changes = {name: value for name, value in changes.items() if value}
     for name, value in {"reports": reports, "notify": notify, "model": model}.items():
         if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
@@ -83,15 +83,11 @@ def _changes(
     for name in "reports", "skills":
         if changes.get(name):
             changes[name] = str(Path(changes[name]).expanduser().resolve())
+    if reading.options.query:
+        changes["reading"]["query"] = str(reading.options.query.expanduser().resolve())
     if reports:
         check_output(Path(changes["reports"], "page.html"), source, reading.options, also=[".html"])
     return changes
-
-
-def _absolute(source: str) -> str:
-    from tasks.sources import is_local
-
-    return str(Path(source).expanduser().resolve()) if is_local(source) else source
 
 
 def _lines(course: Result) -> Lines:

@@ -93,8 +93,16 @@ def answers_table(rows: Rows, order: np.ndarray, step: np.ndarray, options: Read
     answers = pa.table(table)
     for kind in LABELS:
         if labels := rows.labels(kind):
-            answers = with_labels(answers, kind, {id: labels[id] for id in used(kind).to_pylist() if id in labels})
+            ids = used(kind).to_pylist() + _not_started(rows, kind)
+            answers = with_labels(answers, kind, {id: labels[id] for id in ids if id in labels})
     return answers, len(skills)
+
+
+def _not_started(rows: Rows, kind: str) -> list[str]:
+    """The students who are on a roster and have no rows. A report names them."""
+    enrolled = {id for part in rows.parts if part.roster and "student" in kind for id in part.labels.get(kind, {})}
+    with_rows = rows.names.student.to_pylist() if enrolled else []
+    return sorted(enrolled.difference(with_rows))
 
 
 def readings(parts: list[Part]) -> list[dict[str, Any]]:

@@ -3,6 +3,6 @@
 from importlib import import_module
 
 # In the order in which they are tried. Plain tables come last, as they would take many of the others for their own.
-_MODULES = "xapi openedx three_line datashop canvas_outcomes canvas_quiz moodle forms blackboard brightspace gradescope"
-_MODULES += " table matrix"
+_MODULES = "moodle_database answer_log xapi openedx three_line datashop canvas_outcomes canvas_quiz moodle forms"
+_MODULES += " blackboard brightspace gradescope table matrix"
 FORMATS = {module.NAME: module for module in (import_module(f"{__name__}.{name}") for name in _MODULES.split())}

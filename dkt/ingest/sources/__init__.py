@@ -31,6 +31,8 @@ def _sources(file: File, options: ReadOptions, scratch: Path) -> list[Source]:
         return [typed.parquet(file)]
     if file.start().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return list(worksheets(file))
+    if file.start().startswith(b"SQLite format 3"):
+        raise BadInput(f"{file.name} is a SQLite database. Name it as a source of its own, as in sqlite:///answers.db.")
     file, findings = as_utf8(file, options, scratch)
     if (top := file.start()).count(b"\0") > len(top) / 10:
         raise BadInput(

@@ -66,7 +66,21 @@ def parquet(file: File) -> Typed:
     return Typed(file.name, header, lambda at: undamaged(lambda one: column(one, at)), lambda: undamaged(top), metadata)
 
 
+def arrow(name: str, table: pa.Table) -> Typed:
+    def top() -> Iterable:
+        return zip(*(column.to_pylist() for column in table[:HEADER_ROWS].columns), strict=True)
+
+    return Typed(name, table.column_names, table.column, top, table.schema.metadata)
+
+
+def table_sheet(name: str, table: pa.Table) -> Sheet:
+    return next(iter(arrow(name, table).sheets))
+
+
 def frame(table: "pd.DataFrame | pa.Table") -> Typed:
+    if isinstance(table, pa.Table):
+        return arrow(FRAME, table)
+
     def column(index: int) -> pa.Array | pa.ChunkedArray:
         cells = table[table.columns[index]] if table.columns.is_unique else table.iloc[:, index]
         try:
@@ -75,10 +89,6 @@ def frame(table: "pd.DataFrame | pa.Table") -> Typed:
             return as_array(cells.astype(object).where(cells.notna(), None).tolist())
 
     def top() -> Iterable:
-        if isinstance(table, pa.Table):
-            return [row.values() for row in table[:HEADER_ROWS].to_pylist()]
         return table.head(HEADER_ROWS).to_numpy(object, na_value=None)
 
-    if isinstance(table, pa.Table):
-        return Typed(FRAME, table.column_names, table.column, top, table.schema.metadata)
     return Typed(FRAME, [str(name) for name in table.columns], column, top, table.attrs.get("metadata"))
