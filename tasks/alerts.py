@@ -18,12 +18,13 @@ from dkt.files import whole
 from tasks import notify
 from tasks.home import folder, lock
 
+WEEK = 7 * 86_400
 FIRST_WAIT, TRIES = 30, 13  # seconds, which double after each try: about a day and a half in all
 
 
 @dataclass
 class Alert:
-    run_id: str  # of the flow run, which has one alert at most
+    id: str  # that of its flow run, so that one end is not told twice
     name: str
     subject: str
     body: str
@@ -37,7 +38,7 @@ class Alert:
         return cls(**json.loads(path.read_text()))
 
     def save(self) -> None:
-        with whole(_path(self.run_id)) as partial:
+        with whole(_path(self.id)) as partial:
             partial.write_text(json.dumps(asdict(self)))
 
     def is_due(self) -> bool:
@@ -58,28 +59,32 @@ class Alert:
         return True
 
 
-def tell(run_id: str, name: str, headline: str, details: Sequence[str], targets: Sequence[str]) -> None:
+def tell(id: str, name: str, headline: str, details: Sequence[str], targets: Sequence[str]) -> None:
     """Nothing given here may name a student."""
-    with lock(f"alert-{run_id}"):
-        if not is_told(run_id):
-            body = "\n\n".join([*details, f"The night's log: prefect flow-run logs {run_id}"])
-            alert = Alert(run_id, name, f"dkt: {name} {headline}", body, list(targets), time.time())
+    with lock(f"alert-{id}"):
+        if not is_told(id):
+            alert = Alert(id, name, f"dkt: {name} {headline}", "\n\n".join(details), list(targets), time.time())
             with suppress(OSError):  # a full disk is what it may be about
                 alert.save()
             alert.send()
 
 
-def is_told(run_id: str) -> bool:
-    return _path(run_id).exists()
+def is_told(id: str) -> bool:
+    return _path(id).exists()
+
+
+def unsent(name: str) -> int:
+    """How many of the last week's alerts have not reached all their targets."""
+    return sum(alert.name == name and bool(alert.unsent) and alert.time > time.time() - WEEK for alert in _every())
 
 
 def follow_up() -> Iterator[Alert]:
     """Send again what is due, and yield the alerts that the terminal has not shown."""
-    for known in every():
+    for known in _every():
         if known.shown and not known.is_due():
             continue
-        with suppress(Timeout), lock(f"alert-{known.run_id}").acquire(blocking=False):  # or its flow is sending it
-            alert = Alert.load(_path(known.run_id))
+        with suppress(Timeout), lock(f"alert-{known.id}").acquire(blocking=False):  # or its flow is sending it
+            alert = Alert.load(_path(known.id))
             if not alert.shown:
                 yield alert
                 alert.shown = True
@@ -88,7 +93,7 @@ def follow_up() -> Iterator[Alert]:
                 alert.send()
 
 
-def every() -> list[Alert]:
+def _every() -> list[Alert]:
     """Oldest first."""
     found = []
     for path in folder("alerts").glob("[!.]*.json"):
@@ -97,5 +102,5 @@ def every() -> list[Alert]:
     return sorted(found, key=lambda alert: alert.time)
 
 
-def _path(run_id: str) -> Path:
-    return folder("alerts") / f"{run_id}.json"
+def _path(id: str) -> Path:
+    return folder("alerts") / f"{id}.json"

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -14,13 +15,14 @@ import pyarrow.compute as pc
 from dkt.answers import labels, read_parquet, student_groups, with_labels
 from dkt.errors import BadInput
 from dkt.files import whole
-from tasks import registry
+from tasks import registry, seen
 from tasks.cache import Output, key
 from tasks.code import code_digest
 from tasks.home import folder
 from tasks.stage import stage
 
 MOST_GROUPS = 500
+UNDER_WAY = timedelta(days=30)  # a course has had an answer this lately
 NO_GROUP = "no group"
 UNSAFE = re.compile(r"[^\w .,()+&'-]")  # in a file's name on some system, as a share may be read from Windows
 LONGEST = 100  # bytes of a group's name in a file's
@@ -55,14 +57,15 @@ class Written:
 
 @stage
 def class_reports(name: str, version: int, cleaned: Output, to: Path, sources: Sequence[str]) -> list[str]:
-    """The paths of the pages. If the answers and the model are those of last time, so are the pages."""
-    written, work = Written.load(name), key(cleaned.digest, version, str(to), code_digest(__name__))
+    """The paths of the pages. If the answers, the model and the day are those of last time, so are the pages."""
+    day = _day(seen.newest_answer(cleaned))
+    written, work = Written.load(name), key(cleaned.digest, version, day, str(to), code_digest("tasks.score"))
     if written.work == work and all(Path(path).is_file() for path in written.pages):
         return list(written.pages)
 
     from dkt import models
-    from dkt.reports import classroom
     from dkt.tutor.assessment import Assessment
+    from tasks.score import write_report
 
     answers = _with_everyone_in_a_group(read_parquet(cleaned.folder / "answers.parquet"))
     members = _members(answers)
@@ -82,7 +85,7 @@ def class_reports(name: str, version: int, cleaned: Output, to: Path, sources: S
         # Until the page is replaced it may hold either, and `dkt forget` must find it even after a crash.
         written.pages[path] = sorted({*written.pages.get(path, []), *keys})
         written.save()
-        classroom.write(Path(path), Assessment(model, answers, group=group), sources, None if name == "dkt" else name)
+        write_report(Path(path), Assessment(model, answers, at=day, group=group), sources, name)
         written.pages[path] = keys
     written.work = work
     written.save()
@@ -106,6 +109,12 @@ def file_names(name: str, groups: Collection[str | None]) -> dict[str | None, st
         digest = "" if text == group and twins[text.casefold()] == 1 else f" {key(group)[:8]}"
         files[group] = f"{name} - {text}{digest}.html"
     return files
+
+
+def _day(newest_answer: datetime | None) -> str | None:
+    """Today while a course is under way, so that skills fade. The pages of one that is over show how it ended."""
+    now = datetime.now(UTC)
+    return now.date().isoformat() if newest_answer and now - UNDER_WAY <= newest_answer <= now else None
 
 
 def _everyone(answers: pa.Table) -> list[str]:

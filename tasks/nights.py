@@ -70,7 +70,7 @@ def recorded(name: str, run_id: str, targets: Sequence[str]) -> Iterator[Night]:
     with retraining(name):
         last = Night.last(name)
         if last.outcome == RUNNING and last.run_id:  # with the lock free, so it was killed
-            alerts.tell(last.run_id, name, HEADLINES[CRASHED], [CUT_SHORT], targets)
+            _tell(replace(last, outcome=CRASHED, reason=CUT_SHORT), [], targets)
         night = replace(last, run_id=run_id, started=_text(datetime.now(UTC)), outcome=RUNNING, reason="")
         try:
             night.save()
@@ -94,15 +94,16 @@ def ended_unseen(name: str, run_id: str, due: datetime, outcome: str, targets: S
         last = Night.last(name)
         if last.run_id == run_id or (last.started or "") < _text(due):
             replace(last, run_id=run_id, started=_text(due), outcome=outcome, reason=reason).save()
-    alerts.tell(run_id, name, HEADLINES[outcome], [reason], targets)
+    _tell(Night(name, run_id, outcome=outcome, reason=reason), [], targets)
 
 
 def _tell(night: Night, new_findings: list[str], targets: Sequence[str]) -> None:
     assert night.run_id and night.outcome
+    log = f"The night's log: prefect flow-run logs {night.run_id}"
     if headline := HEADLINES.get(night.outcome):
-        alerts.tell(night.run_id, night.name, headline, [night.reason, *new_findings], targets)
+        alerts.tell(night.run_id, night.name, headline, [night.reason, *new_findings, log], targets)
     elif new_findings:
-        alerts.tell(night.run_id, night.name, "needs a look", new_findings, targets)
+        alerts.tell(night.run_id, night.name, "needs a look", [*new_findings, log], targets)
 
 
 def _cause(error: Exception) -> str:

@@ -3,8 +3,10 @@
 import functools
 import inspect
 import os
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -16,7 +18,7 @@ from prefect.states import Crashed
 
 from dkt.credentials import conceal_sources
 from tasks import notify, secret_blocks, tracking
-from tasks.home import folder, lock
+from tasks.home import folder, home, lock
 from tasks.stage import Arguments, Result
 
 WORKING_FOLDER = "DKT_WORKING_FOLDER"  # variable: where a deployment's relative paths start
@@ -47,7 +49,16 @@ def _without_secrets(parameters: dict[str, Any]) -> Any:
         with get_client(sync_client=True) as client:
             stored = client.read_flow_run(run_id := UUID(flow_run.id)).parameters
             client.update_flow_run(run_id, parameters=stored | changed)
+        _scrub(home() / "prefect" / "prefect.db")
     return concealed
+
+
+def _scrub(database: Path) -> None:
+    """SQLite keeps what was overwritten, in free space and in its write-ahead log, until it is told not to."""
+    if database.exists():
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(database, timeout=30)) as connection:
+            connection.execute("VACUUM")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 @contextmanager

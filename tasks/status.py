@@ -25,5 +25,5 @@ def status(name: str) -> dict[str, Any]:
         "newest_answer": newest_answer,
         "forward": forward.summary(name),
         "findings": findings,
-        "unsent_alerts": sum(bool(alert.unsent) for alert in alerts.every() if alert.name == name),
+        "unsent_alerts": alerts.unsent(name),
     }

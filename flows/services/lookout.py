@@ -7,7 +7,9 @@ from textwrap import indent
 
 import httpx
 from prefect import get_client
-from prefect.exceptions import PrefectException
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun
+from prefect.exceptions import ObjectNotFound, PrefectException
 
 from flows.services.deployments import POOL
 from flows.services.restart import runs_in
@@ -15,11 +17,15 @@ from tasks import alerts, nights, notify, store
 
 SECONDS = 5  # between looks
 LATELY = timedelta(days=7)
+TOO_LONG = timedelta(hours=12)
+FLOW = "dkt-retrain"
 
 
 def look() -> None:
     try:
-        _tell_of_unseen_ends()
+        with get_client(sync_client=True) as client:
+            _tell_of_unseen_ends(client)
+            _tell_of_stuck_nights(client)
     except (httpx.HTTPError, PrefectException, OSError) as error:  # the next look sees the same runs
         print(f"Could not look for failed nights ({type(error).__name__}).", file=sys.stderr)
     with suppress(OSError):
@@ -28,15 +34,31 @@ def look() -> None:
             print(f"\n{when:%Y-%m-%d %H:%M} UTC  {alert.subject}\n{indent(alert.body, '  ')}", file=sys.stderr)
 
 
-def _tell_of_unseen_ends() -> None:
-    with get_client(sync_client=True) as client:
-        ended, lately = {"type": {"any_": ["FAILED", "CRASHED"]}}, {"after_": datetime.now(UTC) - LATELY}
-        for run in runs_in(client, POOL, "dkt-retrain", state=ended, expected_start_time=lately):
-            if alerts.is_told(str(run.id)) or not (run.state and run.deployment_id and run.expected_start_time):
-                continue
-            # As they are now: a secret that was given to an earlier `dkt up` ended with it.
-            current = client.read_deployment(run.deployment_id).parameters
-            targets = notify.concealed(current.get("notify") or run.parameters.get("notify") or [])
-            name = run.parameters["name"] if store.is_name(run.parameters.get("name")) else "dkt"
+def _tell_of_unseen_ends(client: SyncPrefectClient) -> None:
+    ended, lately = {"type": {"any_": ["FAILED", "CRASHED"]}}, {"after_": datetime.now(UTC) - LATELY}
+    for run in runs_in(client, POOL, FLOW, state=ended, expected_start_time=lately):
+        if run.state and run.expected_start_time and not alerts.is_told(str(run.id)):
             outcome = nights.CRASHED if run.state.is_crashed() else nights.FAILED
-            nights.ended_unseen(name, str(run.id), run.expected_start_time, outcome, targets)
+            nights.ended_unseen(_name(run), str(run.id), run.expected_start_time, outcome, _targets(client, run))
+
+
+def _tell_of_stuck_nights(client: SyncPrefectClient) -> None:
+    """Such a night neither fails nor ends, and it keeps later ones waiting."""
+    running, long_ago = {"type": {"any_": ["RUNNING"]}}, {"before_": datetime.now(UTC) - TOO_LONG}
+    for run in runs_in(client, POOL, FLOW, state=running, start_time=long_ago):
+        if not alerts.is_told(id := f"{run.id}-stuck"):
+            details = [f"It began on {run.start_time:%Y-%m-%d at %H:%M} UTC, and later nights wait for it."]
+            details += [f"To end it: prefect flow-run cancel {run.id}"]
+            alerts.tell(id, _name(run), "is still running", details, _targets(client, run))
+
+
+def _name(run: FlowRun) -> str:
+    return run.parameters["name"] if store.is_name(run.parameters.get("name")) else "dkt"
+
+
+def _targets(client: SyncPrefectClient, run: FlowRun) -> list[str]:
+    """Its deployment's of today if there are any, as a secret that was typed for an earlier `dkt up` ended with it."""
+    targets = None
+    with suppress(ObjectNotFound):  # the course has been removed
+        targets = run.deployment_id and client.read_deployment(run.deployment_id).parameters.get("notify")
+    return notify.concealed(targets or run.parameters.get("notify") or [])

@@ -7,7 +7,7 @@ from uuid import UUID
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, WorkPoolFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.client.schemas.sorting import FlowRunSort
 
 from tasks.home import is_locked
@@ -44,9 +44,10 @@ def interrupted_deployments(client: SyncPrefectClient, pool: str) -> set[UUID]:
     )
     last = {run.deployment_id: run for run in begun}
     return {
-        id
-        for id, run in last.items()
-        if id and run.state and run.state.is_crashed() and (run.auto_scheduled or MISSED in run.tags)
+        deployment.id
+        for deployment in client.read_deployments(**_ours(pool))
+        if (run := last.get(deployment.id)) and run.state_type == StateType.CRASHED
+        if (run.auto_scheduled or MISSED in run.tags) and not deployment.paused
     }
 
 
