@@ -35,6 +35,7 @@ MODELS = {
     },
 }
 BATCH, MOST_EPOCHS = 64, 200  # it stops after ten epochs with no gain
+ITEMS_AS_SKILLS = {"statics"}  # as that set is usually run; from its 98 skills, DKT scores far lower
 
 
 def sequences(*sides: pa.Table) -> dict:
@@ -59,6 +60,11 @@ def run_pykt(python: Path, model: str, *sides: pa.Table, **changes: object) -> d
         return json.loads(subprocess.check_output(command, input=json.dumps(job), text=True, cwd=folder))
 
 
+def items_as_skills(answers: pa.Table) -> pa.Table:
+    skills = pa.array([[item] for item in answers["item"].to_pylist()])
+    return answers.set_column(answers.column_names.index("skills"), "skills", skills)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("python", type=Path, help="the Python that has pyKT")
@@ -71,8 +77,11 @@ def main() -> None:
     for source in options.sources:
         sides = read_split(source)
         train, validation = fewer(sides, options.students) if options.students else (sides.train, sides.validation)
+        parts = [train, validation, sides.test]
+        if source in ITEMS_AS_SKILLS:
+            parts = [items_as_skills(part) for part in parts]
         for model in options.model or ["dkt", "akt"]:
-            result = run_pykt(options.python, model, train, validation, sides.test, epochs=options.epochs)
+            result = run_pykt(options.python, model, *parts, epochs=options.epochs)
             print(
                 f"{source} pyKT {model}: AUC after first {result['auc_after_first']:.4f} on {result['answers']:,} "
                 f"answers, {len(result['epoch_seconds'])} epochs, {result['seconds']:.0f} s",

@@ -11,6 +11,7 @@ from tasks.home import folder
 # A run may be made while no UI is up. Its links then lead to where `dkt up` last served them, or will by default.
 BY_DEFAULT = {"prefect": "http://127.0.0.1:4200", "mlflow": "http://127.0.0.1:5000"}
 REMEMBERED = "addresses.json"
+FOR_TRAINING = "workflowType=machine_learning"  # or else the UI shows its menus for language models
 
 
 def remember(prefect: str, mlflow: str) -> None:
@@ -19,15 +20,13 @@ def remember(prefect: str, mlflow: str) -> None:
         partial.write_text(json.dumps({"prefect": _without_password(prefect), "mlflow": _without_password(mlflow)}))
 
 
-def mlflow_runs(experiment_id: str) -> str:
-    """The table of runs. The UI's own front page is about language models, and shows none."""
-    uri = store.tracking_uri()
-    ui = _without_password(uri) if uri.startswith(("http://", "https://")) else _of_dkt_up("mlflow")
-    return f"{ui}/#/experiments/{experiment_id}/runs"
+def mlflow_runs(experiment_id: str, view: str) -> str:
+    """The table of runs, as a saved view shows it."""
+    return f"{_mlflow()}/#/experiments/{experiment_id}/runs?{FOR_TRAINING}&viewStateShareKey={view}"
 
 
 def mlflow_run(experiment_id: str, run_id: str) -> str:
-    return f"{mlflow_runs(experiment_id)}/{run_id}"
+    return f"{_mlflow()}/#/experiments/{experiment_id}/runs/{run_id}?{FOR_TRAINING}"
 
 
 def prefect_run(flow_run_id: str) -> str:
@@ -36,6 +35,11 @@ def prefect_run(flow_run_id: str) -> str:
     is_own = os.environ.get("PREFECT_HOME") == str(folder("prefect"))
     ui = _of_dkt_up("prefect") if is_own else _without_password(str(get_current_settings().ui_url))
     return f"{ui}/runs/flow-run/{flow_run_id}"
+
+
+def _mlflow() -> str:
+    uri = store.tracking_uri()
+    return _without_password(uri) if uri.startswith(("http://", "https://")) else _of_dkt_up("mlflow")
 
 
 def _of_dkt_up(server: str) -> str:

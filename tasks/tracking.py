@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 WORK = "dkt.work"  # tag: what the run sets out to do, by which a retry finds it
 RESULT = "dkt.result"  # tag: what a finished run holds, by which a rerun finds it
 OWNER = "prefect.flow_run_id"  # tag: the flow run that is working on it
-HEADLINE = ("next_period", "forward", "test")  # the ways of scoring whose AUC is listed first
+VIEW = "auc"  # a saved view of the table of runs
+MEASURES = {"auc": "AUC", "calibration_error": "Calibration", "log_loss": "Log loss"}
+WAYS = {"next_period": "next period", "forward": "forward", "test": "test"}  # of scoring
+SIMULATED, LEAKY = " - simulated", " - leaky"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,14 @@ def experiment_id(name: str) -> str:
         location = store.artifact_location(name)
         # Without the tag, the UI opens on its pages for language models.
         return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+
+
+def runs_link(name: str) -> str:
+    """To the experiment's runs, with their AUCs as columns. By itself, the table shows no metric."""
+    aucs = [f"metrics.`AUC {way}{caveat}`" for way in WAYS.values() for caveat in ("", SIMULATED, LEAKY)]
+    view = {"selectedColumns": ["attributes.`Dataset`", *aucs]}
+    store.client().set_experiment_tag(number := experiment_id(name), f"mlflow.sharedViewState.{VIEW}", json.dumps(view))
+    return links.mlflow_runs(number, VIEW)
 
 
 def find_runs(name: str, tag: str, value: str) -> "list[Run]":
@@ -119,16 +130,21 @@ def record_results(run_id: str, data: Provenance, cleaned: Output, metrics: Mapp
     source = json.dumps({"uri": data.name})
     dataset = Dataset(data.name, cleaned.digest[:DIGEST_LENGTH], "local", source, profile=json.dumps(counts))
     store.client().log_inputs(run_id, [DatasetInput(dataset)])
+    leaky = summary["as_published"] or summary["looks_leaky"]
+    record(run_id, metrics=_headline(metrics, LEAKY if leaky else SIMULATED if data.simulated else "") | dict(metrics))
 
-    # The UI lists metrics by name, so the main ones are logged again under names that come first.
-    # Scores that are too good to be true get names of their own, and so never rank among the real ones.
-    prefix = "auc"
-    if summary["as_published"] or summary["looks_leaky"]:
-        prefix = "auc_with_leak"
-    elif data.simulated:
-        prefix = "auc_when_simulated"
-    headline = {f"{prefix}_{way}": metrics[f"{way}_auc"] for way in HEADLINE if f"{way}_auc" in metrics}
-    record(run_id, metrics=headline | dict(metrics))
+
+def _headline(metrics: Mapping[str, float], caveat: str) -> dict[str, float]:
+    """The main metrics once more. The UI sorts metrics by name, and capitals come first.
+
+    A caveat makes other names of them, so that scores which are too good to be true never rank among real ones.
+    """
+    return {
+        f"{measure_name} {way_name}{caveat}": metrics[f"{way}_{measure}"]
+        for measure, measure_name in MEASURES.items()
+        for way, way_name in WAYS.items()
+        if f"{way}_{measure}" in metrics
+    }
 
 
 def record_epochs(run_id: str, epochs: "Iterable[Epoch]") -> None:

@@ -130,8 +130,8 @@ def test_runs_say_which_data_they_had_and_simulated_ones_rank_apart(export):
     real, simulated = run(export, settings={"penalty": 2}), run("sample")
     ours, theirs = (store.client().get_run(result["run_id"]) for result in (real, simulated))
     assert (ours.info.run_name, theirs.info.run_name) == ("pfa:penalty=2.0 on export.csv", "pfa on simulated learners")
-    assert sorted(ours.data.metrics)[:2] == ["auc_next_period", "auc_test"]
-    assert ours.data.metrics["auc_test"] == real["test"]["auc"] and "auc_test" not in theirs.data.metrics
+    assert sorted(ours.data.metrics)[:2] == ["AUC next period", "AUC test"]
+    assert ours.data.metrics["AUC test"] == real["test"]["auc"] and "AUC test" not in theirs.data.metrics
 
     dataset, other = (logged.inputs.dataset_inputs[0].dataset for logged in (ours, theirs))
     assert (dataset.name, json.loads(dataset.profile)["answers"]) == ("export.csv", real["data"]["answers"])
