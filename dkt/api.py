@@ -57,10 +57,15 @@ class Tracer:
         """For each skill, its learning curve as observed and as predicted, and for `bkt` its parameters."""
         return to_frame(content.skills(self.model, history_for(self.model, answers, **options)))
 
-    def live(self, history: pd.DataFrame | None = None, **options: Any) -> Tutor:
-        """A tutor that goes on from these answers, and learns from each that it records."""
+    def live(self, history: pd.DataFrame | None = None, prerequisites: Table | None = None, **options: Any) -> Tutor:
+        """A tutor that goes on from these answers, and learns from each that it records.
+
+        The keywords are the rules' thresholds, and any reading options.
+        """
+        rules = _take_rules(options)
         empty = history is None or (isinstance(history, pd.DataFrame) and history.empty)
-        return Tutor(self.model, SCHEMA.empty_table() if empty else history_for(self.model, history, **options))
+        answers = SCHEMA.empty_table() if empty else history_for(self.model, history, **options)
+        return Tutor(self.model, answers, rules, read_prerequisites(prerequisites))
 
     def report(
         self,
@@ -86,12 +91,16 @@ class Tracer:
     def _assess(
         self, answers: pd.DataFrame, at: When | None, prerequisites: Table | None, options: dict[str, Any]
     ) -> Assessment:
-        rules = checked(Rules, {name: options.pop(name) for name in Rules.model_fields if name in options}, "rule")
+        rules = _take_rules(options)
         history = history_for(self.model, answers, **options)
         assessment = Assessment(self.model, history, rules, at, read_prerequisites(prerequisites))
         for finding in assessment.findings:
             warnings.warn(finding["message"], DataWarning, stacklevel=3)
         return assessment
+
+
+def _take_rules(options: dict[str, Any]) -> Rules:
+    return checked(Rules, {name: options.pop(name) for name in Rules.model_fields if name in options}, "rule")
 
 
 def sample(students: int = 600, seed: int = 0) -> pd.DataFrame:

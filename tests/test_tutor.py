@@ -105,6 +105,84 @@ def test_a_mistake_is_named_and_leaves_no_trace(model, mistake, cause):
     assert tutor.predict("ada", "q1") == before
 
 
+def test_a_late_answer_is_the_next_step_at_the_latest_time(model):
+    late, in_order, later = model.live(), model.live(), NOW + pd.Timedelta(days=2)
+    for tutor, time in (late, NOW - pd.Timedelta(days=9)), (in_order, NOW + pd.Timedelta(microseconds=1)):
+        tutor.record("ada", 1, "q1", time=NOW)
+        tutor.record("ada", 0, "q17", time=time)
+    assert late.predict("ada", "q33", time=later) == pytest.approx(in_order.predict("ada", "q33", time=later), abs=1e-6)
+
+
+@pytest.mark.parametrize("at", [None, "2026-06-01"])
+def test_mastery_starts_out_as_the_models(model, tutor, at):
+    expected = model.mastery(ANSWERS, at=at)
+    for student, rows in list(expected.groupby("student"))[:10]:
+        pd.testing.assert_frame_equal(tutor.mastery(student, at=at), rows.reset_index(drop=True), atol=1e-5)
+    assert set(tutor.mastery("nobody yet")["status"]) == {"not started"}
+    with pytest.raises(dkt.BadInput, match="back in time"):
+        tutor.mastery(student, at="2020-01-01")
+
+
+def test_a_wrong_answer_never_raises_its_skill_and_right_ones_master_it(tutor):
+    def row(skill):
+        return tutor.mastery("ada").set_index("skill").loc[skill]
+
+    before = row("Area")
+    for number in range(8):  # a good quiz
+        tutor.record("ada", int(number > 0), skills="Ratios" if number else "Area", time=NOW)
+    assert row("Area")["probability"] <= before["probability"] + 1e-6
+    for _ in range(10):
+        tutor.record("ada", 1, skills="Calculus")
+    assert row("Calculus")[["status", "known", "attempts"]].tolist() == ["mastered", False, 10]
+
+
+def test_next_is_on_the_skills_to_practise_near_the_target_and_not_just_seen(model, tutor):
+    area = [item for item, skills in model.model.item_skills.items() if skills == ["Area"]]
+    for item in area[:3]:
+        tutor.record("ada", 0, item)
+    advised = tutor.mastery("ada").dropna().sort_values("practise_next")["skill"]
+    questions = tutor.next("ada", explore=0)
+    assert all(skill in question["skills"] for skill, question in zip(advised, questions, strict=True))
+    assert "struggling with Area" in questions[0]["reason"]
+
+    on_area = [item for item, skills in model.model.item_skills.items() if "Area" in skills and item not in area[:3]]
+    for target in 0.2, 0.6:
+        (first,) = tutor.next("ada", n=1, target=target, explore=0)
+        assert first["item"] == min(on_area, key=lambda item: abs(tutor.predict("ada", item) - target))
+        assert first["probability"] == pytest.approx(tutor.predict("ada", first["item"]), abs=1e-6)
+
+
+def test_next_keeps_to_the_candidates_and_repeats_only_as_a_last_resort(tutor):
+    for item in "q2", "q1":
+        tutor.record("ada", 0, item)
+    offered = ["q1", "q2", "q3", "q3", {"item": "fresh", "skills": ["Calculus"]}, 77]
+    chosen = [question["item"] for question in tutor.next("ada", n=10, candidates=offered)]
+    assert (sorted(chosen[:3]), chosen[3:]) == (["77", "fresh", "q3"], ["q2", "q1"])
+    assert tutor.next("ada", candidates=[]) == []
+    assert "Calculus" not in set(tutor.mastery("ada")["skill"])
+
+
+def test_a_new_item_is_tried_now_and_then_until_it_is_known(tutor):
+    offered = [{"item": "fresh", "skills": "Area"}, *(f"q{number}" for number in range(13, 320, 16))]
+
+    def tried():
+        firsts = [tutor.next(student, 1, offered, target=0.99)[0] for student in range(300)]
+        return np.mean([first["item"] == "fresh" for first in firsts])
+
+    assert 0.1 < tried() < 0.3
+    for student in range(10):
+        tutor.record(f"other {student}", 0, "fresh", "Area")
+    assert tried() == 0
+
+
+def test_next_follows_the_prerequisites(model):
+    tutor = model.live(prerequisites=pd.DataFrame({"skill": ["Volume"], "needs": ["Area"]}))
+    for _ in range(3):
+        tutor.record("ada", 0, skills="Volume")
+    first = tutor.next("ada")[0]
+    assert "Area" in first["skills"] and "needed for another" in first["reason"]
+
+
 @pytest.mark.parametrize("name", models.NAMES)
 def test_a_fitted_model_knows_every_skill_and_item(name):
     own = ANSWERS[ANSWERS["step"] < 10].assign(

@@ -12,6 +12,7 @@ import pyarrow as pa
 from scipy import special
 
 from dkt.models.histories import Histories
+from dkt.models.live import NEW
 from dkt.models.ratings import STUDENT, Ratings, Start
 
 # By kind of rating. They suit most courses, and the test leaves a wide margin for those that they do not.
@@ -32,17 +33,19 @@ class Agreement:
 def agreement(answers: pa.Table, new: np.ndarray) -> Agreement | None:
     """None if too few students have both earlier answers and new ones that others gave too."""
     histories = Histories.of(as_questions(answers, new), {}, {})
-    start = Start(np.zeros(len(histories)), VARIANCES, VARIANCES[1:2], VARIANCES[2:3], DRIFT)
-    readings = Ratings().run(histories, start, histories.answered, histories.time_order())
+    histories = histories.take(histories.time_order())
+    start, news = Start(VARIANCES, VARIANCES[1:2], VARIANCES[2:3], DRIFT), np.full(len(histories), NEW, np.int8)
+    readings = Ratings().run(histories, np.zeros(len(histories)), start, news)
     first_skill = histories.skill_code[histories.first_tag[:-1]]
+    has_history = readings.means[:, STUDENT] != 0
     rows = pd.DataFrame(
         {
             "student": histories.student,
             "question": np.where(histories.item_code >= 0, histories.item_code, -1 - first_skill),
-            "ability": readings["mean"][:, STUDENT:].sum(axis=1),
+            "ability": readings.ability,
             "correct": answers["correct"].to_numpy()[histories.row].astype(float),
         }
-    )[new[histories.row] & (readings["answers"][:, STUDENT] > 0)]
+    )[new[histories.row] & has_history]
 
     on_question = rows.groupby("question")
     share, lead = on_question["correct"].transform("mean"), rows["ability"] - on_question["ability"].transform("mean")

@@ -44,7 +44,7 @@ class Visits:
 
     @classmethod
     def of(cls, histories: Histories, record: Record) -> "Visits":
-        rights, wrongs = record.sums(np.stack([histories.correct == 1, histories.correct == 0]), keep=0)[:, 1:]
+        rights, wrongs = record.totals(np.stack([histories.correct == 1, histories.correct == 0]))
         answered = np.flatnonzero(histories.answered[record.row])
         tag = np.empty(len(rights), np.intp)
         tag[record.after[answered] - 1] = answered

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
-from scipy import special
 
 from dkt.models import base
+from dkt.models.encoder import Encoder, Topics
 from dkt.models.histories import Histories
-from dkt.models.live import Answer, Encoder
-from dkt.models.ratings import KINDS, OVERALL, Ratings, Start
+from dkt.models.live import IN_MODEL, NEW, Answer, Moment, Topic
+from dkt.models.ratings import ITEM, KINDS, OVERALL, SKILL, Ratings, Start
 
 if TYPE_CHECKING:
     import optuna
@@ -38,38 +38,35 @@ class Elo(base.Model):
     @classmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: base.Monitor | None = None) -> Self:
         model = cls.untrained(train, settings)
-        histories, ratings = model.histories(train).without_questions(), Ratings()
-        model.rate(ratings, histories, np.ones(len(histories), bool))
-        places = ratings.places(histories)
-        for table, slots, where in [
-            (model.skill_ratings, histories.skill, places.skill),
-            (model.item_ratings, histories.item[histories.item > 0], places.item[histories.item > 0]),
+        live = LiveElo(model, train.filter(train["correct"].is_valid()), np.ones(len(train), bool))
+        for kind, table, ids, codes in [
+            (SKILL, model.skill_ratings, model.skills, live.encoder.skills),
+            (ITEM, model.item_ratings, model.items, live.encoder.items),
         ]:
-            slots, first = np.unique(slots, return_index=True)
-            table[:, slots] = [ratings.now(where[first])[field] for field in ("mean", "variance")]
+            ratings = live.ratings.of(kind, np.array([codes[id] for id in ids], np.int32))
+            table[:, 1:] = ratings["mean"], ratings["variance"]
         return model
 
     def predict(self, answers: pa.Table) -> np.ndarray:
-        histories = self.histories(answers)
-        return histories.in_table_order(lambda block: self.rate(Ratings(), block, np.zeros(len(block), bool)))
+        def probability(block: Histories) -> np.ndarray:
+            return self.rate(Ratings(), block, np.full(len(block), IN_MODEL, np.int8))
+
+        return self.histories(answers).in_table_order(probability)
 
     def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
-        histories, probability = self.histories(answers), np.empty(len(answers))
-        probability[histories.row] = self.rate(Ratings(), histories, new[histories.row])
-        return probability[new]
+        return LiveElo(self, answers, new).on_history[new]
 
     def live(self, history: pa.Table, new: np.ndarray) -> "LiveElo":
         return LiveElo(self, history, new)
 
-    def rate(self, ratings: Ratings, histories: Histories, new: np.ndarray, add: bool = True) -> np.ndarray:
+    def rate(self, ratings: Ratings, rows: Histories, news: np.ndarray) -> np.ndarray:
         """[rows] the probabilities, as the ratings move on through these rows."""
         (of_skill, skill_gain), (of_item, item_gain) = self.skill_ratings, self.item_ratings
-        logit = histories.mean_over_skills(of_skill[histories.skill]) + of_item[histories.item]
+        saved_easiness = rows.mean_over_skills(of_skill[rows.skill]) + of_item[rows.item]
         gains = np.where(np.array(KINDS) == OVERALL, 0.0, self.settings.gain)
-        start = Start(logit, gains, skill_gain, item_gain, 0 * gains, self.settings.decay / self.settings.gain)
-        order = histories.time_order() if new.any() else np.arange(len(histories))
-        readings = ratings.run(histories, start, new, order, add)
-        return special.expit(logit + readings["mean"].sum(axis=1))
+        start = Start(gains, skill_gain, item_gain, 0 * gains, self.settings.decay / self.settings.gain)
+        readings = ratings.run(rows, saved_easiness, start, news)
+        return 0.5 + 0.5 * np.tanh((readings.easiness + readings.ability) / 2)
 
     def weights(self) -> dict[str, np.ndarray]:
         return {"skills": self.skill_ratings, "items": self.item_ratings}
@@ -91,11 +88,22 @@ class Elo(base.Model):
 
 class LiveElo:
     def __init__(self, model: Elo, history: pa.Table, new: np.ndarray) -> None:
-        self.model, self.encoder, self.ratings = model, Encoder(model, history), Ratings()
-        model.rate(self.ratings, self.encoder.histories, new[self.encoder.histories.row])
+        self.model, self.encoder, self.ratings = model, Encoder(model), Ratings()
+        self.on_history = np.empty(len(history))  # each answer's probability, from those before it
+        for answers, news in self.encoder.history(history, new):
+            self.on_history[answers.row] = model.rate(self.ratings, answers, news)
 
-    def predict(self, question: Answer) -> float:
-        return float(self.model.rate(self.ratings, self.encoder.encode(question), np.zeros(1, bool), add=False)[0])
+    def prepare(self, topics: list[Topic], lasting: bool = False) -> Topics:
+        return self.encoder.topics(topics, lasting)
 
-    def record(self, answer: Answer) -> None:
-        self.model.rate(self.ratings, self.encoder.encode(answer), np.ones(1, bool))
+    def predict(self, moment: Moment, prepared: Topics) -> np.ndarray:
+        questions = self.encoder.questions(moment, prepared)
+        return self.model.rate(self.ratings, questions, np.full(len(questions), NEW, np.int8))
+
+    def record(self, answers: list[Answer]) -> np.ndarray:
+        rows, news = self.encoder.answers(answers)
+        return self.model.rate(self.ratings, rows, news)[rows.correct < 0]
+
+    def put_students_aside(self) -> None:
+        self.encoder.put_students_aside()
+        self.ratings.put_students_aside()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -56,6 +55,8 @@ class Histories:
     @cached_property
     def first_tag(self) -> np.ndarray:
         """[rows + 1] where each row's tags start."""
+        if len(self.skill) == len(self.row):
+            return np.arange(len(self.row) + 1)
         return np.concatenate([[0], self.skill_count.cumsum()])
 
     @cached_property
@@ -65,26 +66,18 @@ class Histories:
 
     @cached_property
     def combination(self) -> np.ndarray:
-        """[rows] a 64-bit hash of the row's set of skill slots. Saved models hold these, so it must never change."""
-        mixed = self.skill.astype(np.uint64) + np.uint64(1)
-        for _ in range(3):
-            mixed *= np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(29)
-        return np.add.reduceat(mixed, self.first_tag[:-1])
-
-    def combination_slots(self, known: np.ndarray) -> np.ndarray:
-        """[rows] the place of each row's combination among the sorted known ones, from 1, or else 0."""
-        place = np.searchsorted(known, self.combination).clip(max=len(known) - 1)
-        return np.where(known[place] == self.combination, place + 1, 0).astype(np.int32)
+        return combinations(self.skill, self.skill_count)
 
     def step_times(self) -> np.ndarray:
         """[rows] when each row's step was taken: never before the student's earlier steps, and -inf if unknown."""
+        import pandas as pd  # loading a model does without it
+
         latest = pd.Series(np.where(np.isnan(self.time), -np.inf, self.time)).groupby(self.student).cummax().to_numpy()
         return latest[np.searchsorted(self.step, self.step, side="right") - 1]
 
     def time_order(self) -> np.ndarray:
         """All students' rows as they happened. Those of one moment, or with no time, go student by student."""
-        return np.argsort(self.step_times(), kind="stable") if len(self) > 1 else np.arange(len(self))
+        return np.argsort(self.step_times(), kind="stable")
 
     def mean_over_skills(self, values: np.ndarray) -> np.ndarray:
         """[..., tags] -> [..., rows]"""
@@ -93,7 +86,7 @@ class Histories:
         return np.add.reduceat(values, self.first_tag[:-1], axis=-1) / self.skill_count.astype(values.dtype)
 
     def take(self, rows: np.ndarray) -> "Histories":
-        """The rows at these ascending positions."""
+        """The rows at these positions. They stay student by student if the positions ascend."""
         tags = spans(self.first_tag[rows], self.skill_count[rows])
         picks = {field.name: rows for field in fields(self)} | {"skill": tags, "skill_code": tags}
         return Histories(**{name: getattr(self, name)[pick] for name, pick in picks.items()})
@@ -118,6 +111,21 @@ class Histories:
         return values
 
 
+def combinations(skill: np.ndarray, skill_count: np.ndarray) -> np.ndarray:
+    """[rows] a 64-bit hash of each row's set of skill slots. Saved models hold these, so it must never change."""
+    mixed = skill.astype(np.uint64) + np.uint64(1)
+    for _ in range(3):
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+    return np.add.reduceat(mixed, skill_count.cumsum() - skill_count)
+
+
+def combination_slots(combination: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The place of each combination among the sorted known ones, from 1, or else 0."""
+    place = np.minimum(known.searchsorted(combination), len(known) - 1)
+    return np.where(known[place] == combination, place + 1, 0).astype(np.int32)
+
+
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges [start, start + length), end to end."""
     return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
@@ -134,7 +142,7 @@ def _order(
     """The rows by student and step, and their steps renumbered through all students."""
     key = (student.astype(np.int64) << 32) + step
     row = np.argsort(key, kind="stable")
-    step = sorting.starts(key[row]).cumsum(dtype=np.int32)
+    step = sorting.starts(key[row]).cumsum()
     # A recurrent model reads a quiz's answers one by one. Their content decides the order, so the table's cannot.
     answered = answered[row]
     tied = np.flatnonzero(answered & (np.bincount(step, answered)[step] > 1))

@@ -1,35 +1,61 @@
-"""A model at work on one answer at a time."""
+"""What a model at work offers, and the plainest way to offer it."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dkt import sorting
 from dkt.answers import SCHEMA, codes
-from dkt.models.histories import Histories
 
 if TYPE_CHECKING:
     from dkt.models.base import Model
 
+# Every answer informs its own student. What it teaches of items and skills depends on who has met it before:
+IN_MODEL = 0  # the saved model learned from it
+MET_BEFORE = 1  # the tutor learned from it, and has since put its student aside
+NEW = 2
 
-class Answer(NamedTuple):
-    """A row of the answers table. Its step is the student's last one, or a later one."""
+ASKED = -1  # in place of a result
+
+
+class Topic(NamedTuple):
+    """What a question is about."""
+
+    item: str | None
+    skills: list[str]
+
+
+class Moment(NamedTuple):
+    """When a student is asked: at their last step, or a later one."""
 
     student: str
     step: int
-    item: str | None
-    skills: list[str]
-    correct: int | None
     time: int | None  # microseconds
 
 
-class Live(Protocol):
-    def predict(self, question: Answer) -> float: ...
+class Answer(NamedTuple):
+    moment: Moment
+    topic: Topic
+    correct: int  # or ASKED
+    news: int = NEW
 
-    def record(self, answer: Answer) -> None: ...
+
+class Live(Protocol):
+    def prepare(self, topics: list[Topic], lasting: bool = False) -> Any:
+        """The topics in the form that `predict` takes. Unless `lasting`, it holds only until the next `record`."""
+
+    def predict(self, moment: Moment, prepared: Any) -> np.ndarray:
+        """A probability for each topic. Asking leaves no trace."""
+
+    def record(self, answers: list[Answer]) -> np.ndarray:
+        """Many at once give what they would one at a time, in this order.
+
+        Rows that are only ASKED may come before an answer of the same student and step. Returns their probabilities.
+        """
+
+    def put_students_aside(self) -> None:
+        """Free all that is held about students, and keep what they have shown of items and skills."""
 
 
 class Rereading:
@@ -37,59 +63,38 @@ class Rereading:
 
     def __init__(self, model: "Model", history: pa.Table) -> None:
         self.model, self.history = model, history.select(SCHEMA.names)
+        student, students = codes(history["student"])
+        first = np.flatnonzero(sorting.starts(student))
+        self.rows = dict(zip(students.to_pylist(), map(slice, first, [*first[1:], None]), strict=False))
         self.recorded: dict[str, list[Answer]] = {}
 
-    def predict(self, question: Answer) -> float:
-        earlier = self.history.filter(pc.equal(self.history["student"], question.student))
-        later = [answer._asdict() for answer in (*self.recorded.get(question.student, []), question)]
-        return float(self.model.predict(pa.concat_tables([earlier, pa.Table.from_pylist(later, SCHEMA)]))[-1])
+    def prepare(self, topics: list[Topic], lasting: bool = False) -> list[Topic]:
+        return topics
 
-    def record(self, answer: Answer) -> None:
-        self.recorded.setdefault(answer.student, []).append(answer)
+    def predict(self, moment: Moment, prepared: list[Topic]) -> np.ndarray:
+        return self._predict([Answer(moment, topic, ASKED) for topic in prepared])
 
+    def record(self, answers: list[Answer]) -> np.ndarray:
+        for answer in answers:
+            if answer.correct != ASKED:
+                self.recorded.setdefault(answer.moment.student, []).append(answer)
+        return self._predict([answer for answer in answers if answer.correct == ASKED])
 
-class Encoder:
-    """Makes `Histories` of single answers, whose codes and steps go on from those of a history."""
+    def _predict(self, questions: list[Answer]) -> np.ndarray:
+        if not questions:
+            return np.empty(0)
+        students = dict.fromkeys(question.moment.student for question in questions)
+        earlier = [self.history[self.rows[student]] for student in students if student in self.rows]
+        later = [answer for student in students for answer in self.recorded.get(student, [])]
+        return self.model.predict(pa.concat_tables([*earlier, as_table(later + questions)]))[-len(questions) :]
 
-    def __init__(self, model: "Model", history: pa.Table) -> None:
-        self.model = model
-        self.histories = histories = Histories.of(history, model.skill_slots, model.item_slots)
-        self.students, self.items, self.skills = (
-            _numbered(codes(ids)[1].to_pylist())
-            for ids in (history["student"], history["item"], pc.list_flatten(history["skills"]))
-        )
-        last = np.flatnonzero(np.roll(sorting.starts(histories.student), -1))
-        own_steps = history["step"].to_numpy()[histories.row[last]]
-        # By student: the number of their last step in the table, and its number among all students' steps.
-        self.last_steps = dict(enumerate(zip(own_steps.tolist(), histories.step[last].tolist(), strict=True)))
-        self.steps = int(histories.step.max(initial=0))
-
-    def encode(self, answer: Answer) -> Histories:
-        """A question leaves no trace here: its new ids get codes that nothing has been stored under."""
-        keep = answer.correct is not None
-        (student,) = _codes(self.students, [answer.student], keep)
-        own_step, step = self.last_steps.get(student, (None, 0))
-        if answer.step != own_step:
-            step = self.steps + 1
-            if keep:
-                self.steps, self.last_steps[student] = step, (answer.step, step)
-        return Histories(
-            row=np.zeros(1, np.int64),
-            student=np.array([student], np.int32),
-            step=np.array([step], np.int32),
-            correct=np.array([answer.correct if keep else -1], np.int8),
-            time=np.array([np.nan if answer.time is None else answer.time / 1e6]),
-            item=np.array([self.model.item_slots.get(answer.item or "", 0)], np.int32),
-            item_code=np.array(_codes(self.items, [answer.item], keep) if answer.item else [-1], np.int32),
-            skill_count=np.array([len(answer.skills)], np.int32),
-            skill=np.array([self.model.skill_slots.get(skill, 0) for skill in answer.skills], np.int32),
-            skill_code=np.array(_codes(self.skills, answer.skills, keep), np.int32),
-        )
+    def put_students_aside(self) -> None:
+        self.rows, self.recorded = {}, {}
 
 
-def _numbered(ids: Iterable[str]) -> dict[str, int]:
-    return {id: code for code, id in enumerate(ids)}
-
-
-def _codes(known: dict[str, int], ids: list[str], keep: bool) -> list[int]:
-    return [known.setdefault(id, len(known)) if keep else known.get(id, len(known)) for id in ids]
+def as_table(answers: list[Answer]) -> pa.Table:
+    """As the answers table, in the same order."""
+    moments, topics, results, _ = zip(*answers, strict=True)
+    (student, step, time), (item, skills) = zip(*moments, strict=True), zip(*topics, strict=True)
+    correct = [None if result == ASKED else result for result in results]
+    return pa.table(list(map(list, (student, step, item, skills, correct, time))), schema=SCHEMA)

@@ -9,22 +9,20 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from dkt.models.cells import AFTER, BEFORE, Cells, pair
+from dkt.models.cells import AFTER, BEFORE, Cells, find
 from dkt.models.histories import Histories
+from dkt.models.live import IN_MODEL, NEW
 
 # The kinds of rating. The first three are shared by all students, and say how easy the question is.
 OVERALL, SKILL, ITEM, STUDENT, STUDENT_SKILL = KINDS = range(5)
 
 # `step` is the last one that wrote to the rating.
 RATING = np.dtype([("mean", np.float64), ("variance", np.float64), ("answers", np.float64), ("step", np.int64)])
-# What a row finds in its ratings of one kind, averaged over its skills.
-READING = np.dtype([("mean", np.float32), ("answers", np.float32)])
 
 
 class Start(NamedTuple):
-    """What a model believed before these answers. The ratings' means count from there."""
+    """How sure a model was before these answers. The ratings' means count from what it believed."""
 
-    logit: np.ndarray  # [rows] for an average student
     kind_variance: np.ndarray  # [kinds] for those kinds that are not in the next two
     skill_variance: np.ndarray  # [skill slots]
     item_variance: np.ndarray  # [item slots]
@@ -32,91 +30,97 @@ class Start(NamedTuple):
     elo_information: float = 0.0  # if set, what every answer adds to a rating's precision, whatever was expected
 
 
-class Places(NamedTuple):
-    """Where each row's ratings are."""
+class Readings(NamedTuple):
+    """What each row finds in the ratings, before its step."""
 
-    skill: np.ndarray  # [tags]
-    item: np.ndarray  # [rows]
-    student: np.ndarray  # [rows]
-    student_skill: np.ndarray  # [tags]
+    means: np.ndarray  # [rows, kinds] averaged over its skills
+    easiness: np.ndarray  # [rows] the logit for an average student: the saved one, and the shared ratings
+    ability: np.ndarray  # [rows] the student's own ratings
+    item_answers: np.ndarray  # [rows] how many answers have moved the item's rating
 
 
 class Ratings:
     def __init__(self) -> None:
-        self.cells = Cells(RATING)
-        self.cells.find(np.array([OVERALL]), add=True)
+        self.shared = Cells(RATING)
+        self.put_students_aside()
 
-    def places(self, histories: Histories, add: bool = True) -> Places:
-        student_skill = pair(histories.student[histories.tag_row], histories.skill_code)
-        codes = (histories.skill_code, histories.item_code, histories.student, student_skill)
-        keys = (code.astype(np.int64) * len(KINDS) + kind for kind, code in enumerate(codes, SKILL))
-        return Places(*(self.cells.find(key, add) for key in keys))
+    def put_students_aside(self) -> None:
+        self.own = Cells(RATING)
 
-    def run(
-        self, histories: Histories, start: Start, new: np.ndarray, order: np.ndarray, add: bool = True
-    ) -> np.ndarray:
-        """Read and then update the ratings for each row, in this order. Returns READINGs, [rows, kinds].
+    def run(self, rows: Histories, saved_easiness: np.ndarray, start: Start, news: np.ndarray) -> Readings:
+        """Read and then update the ratings, row by row.
 
-        Every answer moves its student's ratings. Only those marked `new` [rows] move the shared ones.
+        Every answer moves its student's ratings. Only one that is NEW moves the shared ones, and one that is IN_MODEL
+        does not even read them, so it counts the same whenever it is given.
         """
-        places = self.places(histories, add)
-        readings = np.zeros((len(histories), len(KINDS)), READING)
-        rows = (histories.step, histories.correct, histories.item, histories.item_code >= 0)
-        tags = (histories.first_tag, histories.skill)
-        _run(self.cells.records, rows + tags, tuple(places), tuple(start), order, new, readings)
-        return readings
+        self.shared.make_room(1 + len(rows) + len(rows.skill))
+        self.own.make_room(len(rows) + len(rows.skill))
+        cells = self.shared.records, self.shared.places, self.own.records, self.own.places
+        about = rows.student, rows.step, rows.correct, rows.item, rows.item_code, saved_easiness, news
+        return Readings(*_run(*cells, about, (rows.first_tag, rows.skill, rows.skill_code), tuple(start)))
 
-    def now(self, places: np.ndarray) -> np.ndarray:
-        """The RATINGs at these places, as they are now."""
-        return self.cells.records[places, AFTER]
+    def of(self, kind: int, codes: np.ndarray) -> np.ndarray:
+        """The RATINGs of these skills or items, as they are now."""
+        return self.shared.records[_places(self.shared.places, kind, codes), AFTER]
+
+
+@njit(cache=True)
+def _places(places: dict, kind: int, codes: np.ndarray) -> np.ndarray:
+    return np.array([find(places, kind, 0, code, False) for code in codes], np.int64)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _run(
-    ratings: np.ndarray,
-    rows: tuple,
-    places: tuple,
-    start: tuple,
-    order: np.ndarray,
-    new: np.ndarray,
-    readings: np.ndarray,
-) -> None:
-    step, correct, item, has_item, first_tag, skill = rows
-    skill_place, item_place, student_place, student_skill_place = places
-    start_logit, kind_variance, skill_variance, item_variance, drift, elo_information = start
+    shared: np.ndarray, shared_places: dict, own: np.ndarray, own_places: dict, rows: tuple, tags: tuple, start: tuple
+) -> tuple:
+    student, step, correct, item, item_code, saved_easiness, news = rows
+    first_tag, skill, skill_code = tags
+    kind_variance, skill_variance, item_variance, drift, elo_information = start
+    means, item_answers = np.zeros((len(step), len(drift))), np.zeros(len(step))
+    easiness, ability = saved_easiness.astype(np.float64), np.zeros(len(step))
     terms = [(0, 0, 0.0, 0.0)]  # of a row's logit: (kind, place, weight, the variance that it starts with)
-    for row in order:
+    for row in range(len(step)):
+        answered, shares = correct[row] >= 0, news[row] != IN_MODEL
+        teaches = answered and news[row] == NEW
         terms.clear()
-        terms.append((OVERALL, 1, 1.0, kind_variance[OVERALL]))
-        terms.append((STUDENT, student_place[row], 1.0, kind_variance[STUDENT]))
-        if has_item[row]:
-            terms.append((ITEM, item_place[row], 1.0, item_variance[item[row]]))
-        share = 1 / (first_tag[row + 1] - first_tag[row])
+        place = find(shared_places, OVERALL, 0, 0, teaches) if shares else 0
+        terms.append((OVERALL, place, 1.0, kind_variance[OVERALL]))
+        terms.append((STUDENT, find(own_places, STUDENT, student[row], 0, answered), 1.0, kind_variance[STUDENT]))
+        if item_code[row] >= 0:
+            place = find(shared_places, ITEM, 0, item_code[row], teaches) if shares else 0
+            terms.append((ITEM, place, 1.0, item_variance[item[row]]))
+        weight = 1 / (first_tag[row + 1] - first_tag[row])
         for tag in range(first_tag[row], first_tag[row + 1]):
-            terms.append((SKILL, skill_place[tag], share, skill_variance[skill[tag]]))
-            terms.append((STUDENT_SKILL, student_skill_place[tag], share, kind_variance[STUDENT_SKILL]))
+            place = find(shared_places, SKILL, 0, skill_code[tag], teaches) if shares else 0
+            terms.append((SKILL, place, weight, skill_variance[skill[tag]]))
+            place = find(own_places, STUDENT_SKILL, student[row], skill_code[tag], answered)
+            terms.append((STUDENT_SKILL, place, weight, kind_variance[STUDENT_SKILL]))
 
         # The row is told how things stood before its step. The update starts from how they stand now.
-        logit, logit_variance = start_logit[row], 0.0
+        logit, logit_variance = easiness[row], 0.0
         for kind, place, weight, start_variance in terms:
-            now, reading = ratings[place, AFTER], readings[row, kind]
-            seen = ratings[place, BEFORE] if now.step == step[row] else now
-            reading.mean += weight * seen.mean
-            reading.answers += weight * seen.answers
+            cell = (shared if kind < STUDENT else own)[place]
+            now = cell[AFTER]
+            told = cell[BEFORE] if now.step == step[row] else now
+            means[row, kind] += weight * told.mean
+            (easiness if kind < STUDENT else ability)[row] += weight * told.mean
+            if kind == ITEM:
+                item_answers[row] = told.answers
             logit += weight * now.mean
             logit_variance += weight**2 * (now.variance if now.answers else start_variance)
-        if correct[row] < 0:
+        if not answered:
             continue
 
         expected = 1 / (1 + np.exp(-logit))
         residual, information = correct[row] - expected, expected * (1 - expected)
         damping = 1 / (1 + logit_variance * information)
         for kind, place, weight, start_variance in terms:
-            if kind < STUDENT and not new[row]:
+            if kind < STUDENT and not teaches:
                 continue
-            rating = ratings[place, AFTER]
+            cell = (shared if kind < STUDENT else own)[place]
+            rating = cell[AFTER]
             if rating.step != step[row]:
-                ratings[place, BEFORE] = rating
+                cell[BEFORE] = rating
                 rating.step = step[row]
             variance = rating.variance if rating.answers else start_variance
             if elo_information:
@@ -126,3 +130,4 @@ def _run(
                 rating.mean += weight * variance * residual * damping
                 rating.variance = variance - (weight * variance) ** 2 * information * damping + drift[kind]
             rating.answers += 1
+    return means, easiness, ability, item_answers

@@ -1,4 +1,4 @@
-"""A student's running record: what they had done before each step. Every model's history features come from here."""
+"""A student's running record: what they had done before each step."""
 
 import numpy as np
 
@@ -47,26 +47,17 @@ class Record:
     def by_item(cls, histories: Histories) -> "Record":
         return cls(histories, np.arange(len(histories)), histories.item_code)
 
-    def sums(self, values: np.ndarray, keep: float = 1.0) -> np.ndarray:
-        """[k, rows] -> [k, visits + 1]: running sums, which each new visit first multiplies by `keep`."""
-        sums = np.zeros((len(values), len(self._starts) + 1))
-        if not len(self._starts):
-            return sums
-        visits = values.take(self._rows, axis=1).astype(float)
-        if len(self._starts) < len(self._rows):
-            visits = np.add.reduceat(visits, self._starts, axis=1)
-        # One pass over all runs together, less what each run inherits from the one before it.
-        if keep == 1:
-            np.cumsum(visits, axis=1, out=sums[:, 1:])
-            sums[:, 1:] -= sums.take(self._opening, axis=1)
-        elif keep == 0:
-            sums[:, 1:] = visits
-        else:
-            from scipy.signal import lfilter  # slow to import, and the baselines do without
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """[k, rows] -> [k, visits]"""
+        entries = values.take(self._rows, axis=1).astype(float)
+        return np.add.reduceat(entries, self._starts, axis=1) if len(self._starts) < len(self._rows) else entries
 
-            sums[:, 1:] = lfilter([1], [1, -keep], visits)
-            age = np.arange(1, len(self._starts) + 1) - self._opening
-            sums[:, 1:] -= sums.take(self._opening, axis=1) * np.exp(np.maximum(age * np.log(keep), -50))
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """[k, rows] -> [k, visits + 1]: running sums."""
+        # One pass over all runs together, less what each run inherits from the one before it.
+        sums = np.zeros((len(values), len(self._starts) + 1))
+        np.cumsum(self.totals(values), axis=1, out=sums[:, 1:])
+        sums[:, 1:] -= sums.take(self._opening, axis=1)
         return sums
 
     def rights_and_wrongs(self, histories: Histories) -> np.ndarray:

@@ -1,110 +1,215 @@
 """A tutor that starts from a model and learns from each answer."""
 
-import math
 import threading
-from collections.abc import Iterable
-from datetime import datetime
-from numbers import Integral, Real
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dkt import sorting
-from dkt.answers import codes
 from dkt.errors import BadInput
-from dkt.models.base import Model, item_skills
-from dkt.models.live import Answer
+from dkt.models.base import Model
+from dkt.models.live import ASKED, NEW, Answer, Moment, Topic
+from dkt.tutor import arguments, choice
+from dkt.tutor.advice import REASONS, advise
+from dkt.tutor.arguments import Entry, Id, Skills, Time
+from dkt.tutor.assessment import When, moment
+from dkt.tutor.choice import Pool, Question
+from dkt.tutor.course import NO_SKILL, Course
+from dkt.tutor.curriculum import Prerequisites
+from dkt.tutor.progress import Progress, Student, Tallied
+from dkt.tutor.rules import Evidence, Rules
+from dkt.tutor.skill_table import SkillTable
 
-Id = str | int
-Time = datetime | str | float  # a number is Unix seconds, and a time with no zone is in UTC
-NO_SKILL = ""  # no export has it, so no model knows it
-LATEST = 10**11  # seconds, thousands of years away. A greater number is in another unit
+Candidate = Id | Mapping[str, Any]  # an item, or a mapping with its `item` and `skills`
+CLOCKS_DIFFER = 3600e6  # microseconds by which `at` may lie before the student's last answer
 
 
 class Tutor:
     """It holds students' states and what they have shown of items and skills. The model itself never changes."""
 
-    def __init__(self, model: Model, history: pa.Table) -> None:
+    def __init__(
+        self, model: Model, history: pa.Table, rules: Rules | None = None, prerequisites: Prerequisites | None = None
+    ) -> None:
         history = history.filter(history["correct"].is_valid())
+        self.rules, self.course = rules or Rules(), Course(model, history, prerequisites or {})
         self._live = model.live(history, ~model.learned.among(history))
-        listed = {item: skills.split("~~") for item, skills in model.conventions.get("item_skills", {}).items()}
-        self._item_skills = model.item_skills | item_skills(history) | listed
-        self._last_steps = _last_steps(history)
-        self._recorded: set[tuple[str, str, str | None]] = set()
-        self._lock = threading.Lock()
+        self._progress = Progress()
+        if len(history):
+            self._progress.start_from(model, history)
+        self._recorded: set[tuple[str, str | None, str]] = set()
+        self._lock = threading.RLock()
+        self._list_skills()
 
     def predict(
-        self, student: Id, item: Id | None = None, skills: Id | Iterable[Id] | None = None, time: Time | None = None
+        self, student: Id, item: Id | None = None, skills: Skills | None = None, time: Time | None = None
     ) -> float:
         """The probability of a right answer. With no item, the question is a typical one of its skills."""
+        id, when = arguments.text(student, "student"), arguments.microseconds(time)
+        about = arguments.optional_text(item, "item"), arguments.skill_ids(skills)
         with self._lock:
-            return self._live.predict(self._answer(student, None, item, skills, time))
+            question = self._live.prepare([self.course.topic(*about)])
+            return float(self._live.predict(self._student(id).moment(id, when), question)[0])
 
     def record(
         self,
         student: Id,
         correct: int,
         item: Id | None = None,
-        skills: Id | Iterable[Id] | None = None,
+        skills: Skills | None = None,
         time: Time | None = None,
         id: Id | None = None,
     ) -> None:
         """Learn from an answer. One that repeats a recorded answer's student, item and `id` is ignored."""
-        if pd.api.types.is_list_like(correct) or pd.isna(correct) or correct not in (0, 1):
-            raise BadInput("`correct` is 1 or 0.")
+        entry = arguments.entry(student, correct, item, skills, time, id)
         with self._lock:
-            answer = self._answer(student, int(correct), item, skills, time)
-            if not _is_missing(id):
-                if (key := (answer.student, _text(id, "id"), answer.item)) in self._recorded:
+            if entry.id:
+                if (key := (entry.student, entry.item, entry.id)) in self._recorded:
                     return
                 self._recorded.add(key)
-            self._live.record(answer)
-            self._last_steps[answer.student] = answer.step, answer.time
-            if answer.item:
-                self._item_skills[answer.item] = answer.skills
+            self.record_all([entry], [NEW])
 
-    def _answer(self, student: Id, correct: int | None, item: object, skills: object, time: object) -> Answer:
-        student, when = _text(student, "student"), _microseconds(time)
-        question = None if _is_missing(item) else _text(item, "item")
-        given = list(skills) if isinstance(skills, Iterable) and not isinstance(skills, str) else [skills]
-        names = sorted({_text(skill, "skill") for skill in given if not _is_missing(skill)})
-        if not names:  # as in an export, an item that has no skills is its own
-            names = self._item_skills.get(question, [question]) if question else [NO_SKILL]
-        step, last_time = self._last_steps.get(student, (-1, None))
-        return Answer(
-            student, step if when is not None and when == last_time else step + 1, question, names, correct, when
+    def mastery(self, student: Id, at: When | None = None) -> pd.DataFrame:
+        """A row for each skill, as `Tracer.mastery` gives. With no `at`, it is just after the student's last answer."""
+        with self._lock:
+            id, evidence = self._evidence(student, at)
+            return self._skills.frame(id, evidence, self.rules, self.course.curriculum)
+
+    def next(
+        self,
+        student: Id,
+        n: int = 3,
+        candidates: Iterable[Candidate] | None = None,
+        target: float = choice.TARGET,
+        explore: float = choice.EXPLORE,
+        at: When | None = None,
+    ) -> list[Question]:
+        """Up to `n` questions, the best first: on the skills to practise, near a `target` chance, and not just seen."""
+        if not (isinstance(n, int) and n >= 1 and 0 < target < 1 and 0 <= explore <= 1):
+            raise BadInput("`n` is at least 1, `target` lies between 0 and 1, and `explore` is from 0 to 1.")
+        with self._lock:
+            id, evidence = self._evidence(student, at)
+            state, asked = self._student(id), self._later(id, at)
+            item_skills, items = self._offered(candidates)
+
+            def predict(some: list[str]) -> np.ndarray:
+                return self._live.predict(asked, self._live.prepare([Topic(item, item_skills[item]) for item in some]))
+
+            new_items = self._new_items if choice.is_time_to_explore(id, asked.step, explore) else None
+            chosen = choice.choose(self._pools(evidence, items), n, target, state.seen, asked.step, new_items, predict)
+            return [
+                Question(item=item, skills=list(item_skills[item]), probability=probability, reason=reason)
+                for item, probability, reason in chosen
+            ]
+
+    # What follows is for a service, which keeps the answers in a log and has only some students in memory.
+
+    def record_all(self, entries: Sequence[Entry], news: Iterable[int]) -> None:
+        """As `record` would one at a time, and many times quicker. It does not look for repeats."""
+        with self._lock:
+            rows: list[Answer] = []
+            tallied: list[Tallied] = []
+            for entry, is_news in zip(entries, news, strict=True):
+                student = self._progress.students[entry.student] = self._student(entry.student)
+                topic, when = self.course.topic(entry.item, entry.skills), student.moment(entry.student, entry.time)
+                self.course.add(topic)
+                self.course.count(topic.item, is_news == NEW)
+                student.go_on(when, entry.time, entry.item)
+                # A wrong answer may not raise its skill above what it was, before any break and after it.
+                before = [] if entry.correct else list(dict.fromkeys([when, when._replace(time=student.previous)]))
+                for skill in topic.skills if topic.skills != [NO_SKILL] else []:
+                    rows += [Answer(one, Topic(None, [skill]), ASKED, is_news) for one in before]
+                    cell = self._progress.cell(student, self.course.columns[skill])
+                    tallied.append(Tallied(cell, when.step, entry.correct, _seconds(student.latest), len(before)))
+                rows.append(Answer(when, topic, entry.correct, is_news))
+            if rows:
+                self._progress.count(tallied, self._live.record(rows))
+
+    def mastery_rows(self, student: Id, at: When | None = None) -> list[dict[str, Any]]:
+        with self._lock:
+            id, evidence = self._evidence(student, at)
+            return self._skills.rows(id, evidence, self.rules, self.course.curriculum)
+
+    def __contains__(self, student: str) -> bool:
+        return student in self._progress.students
+
+    def put_students_aside(self) -> None:
+        """Free all that is held about students, and keep what they have shown of items and skills."""
+        with self._lock:
+            self._progress = Progress()
+            self._live.put_students_aside()
+
+    def _student(self, id: str) -> Student:
+        """Asking about a student who has no answers leaves no trace."""
+        return self._progress.students.get(id) or Student()
+
+    def _later(self, id: str, at: When | None) -> Moment:
+        """The student's next step: at that time, or else at the time of their last answer."""
+        student, when = self._student(id), moment(at)
+        time = student.latest if when is None else arguments.microseconds(when)
+        if time is not None and student.latest is not None and time < student.latest:
+            if time < student.latest - CLOCKS_DIFFER:
+                raise BadInput("`at` is before the student's last answer, and a tutor does not go back in time.")
+            time = student.latest
+        return Moment(id, student.step + 1, time)
+
+    def _evidence(self, student: Id, at: When | None) -> tuple[str, Evidence]:
+        if len(self._skills.ids) < len(self.course.columns):
+            self._list_skills()
+        id = arguments.text(student, "student")
+        last, later = self._later(id, None), self._later(id, at)
+        then = now = self._live.predict(last, self._each_skill)
+        if later != last and last.time is not None:
+            now = self._live.predict(later, self._each_skill)
+        return id, Evidence.of(self._progress.tallies_of(self._student(id), len(then)), then, now, _seconds(later.time))
+
+    def _list_skills(self) -> None:
+        ids = list(self.course.columns)
+        self._skills = SkillTable(ids, self.course.names_of(ids), known=len(self.course.model.skills))
+        self._each_skill = self._live.prepare([Topic(None, [skill]) for skill in ids], lasting=True)
+
+    def _offered(self, candidates: Iterable[Candidate] | None) -> tuple[dict[str, list[str]], dict[str, dict]]:
+        """The skills of each item on offer, and the items of each skill."""
+        if candidates is None:
+            return self.course.item_skills, self.course.items
+        if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
+            raise BadInput("`candidates` is a list of items, or of mappings with an `item` and its `skills`.")
+        known, item_skills = self.course.item_skills, {}
+        items: dict[str, dict] = {}
+        for candidate in candidates:
+            if type(candidate) is str and candidate in known:
+                item, skills = candidate, known[candidate]
+            else:
+                about = candidate if isinstance(candidate, Mapping) else {"item": candidate}
+                item = arguments.text(about.get("item"), "item")
+                skills = self.course.topic(item, arguments.skill_ids(about.get("skills"))).skills
+            item_skills[item] = skills
+            for skill in skills:
+                items.setdefault(skill, {})[item] = None
+        return item_skills, items
+
+    def _pools(self, evidence: Evidence, items: Mapping[str, Collection[str]]) -> Iterator[Pool]:
+        """The skills to practise, then those that nobody has met, then the others with the weakest first."""
+        ids, names = self._skills.ids, self._skills.names
+        rank, reason = advise(evidence, self.rules, self.course.curriculum, count=len(ids))
+        for column in np.argsort(rank)[len(ids) - np.count_nonzero(rank) :].tolist():
+            yield Pool(items.get(ids[column], ()), choice.WHY[REASONS[reason[column]]].format(names[column]))
+        for skill in items:
+            if skill not in self.course.columns:
+                yield Pool(items[skill], choice.WHY["new"].format(skill))
+        # A skill that has no rank and is untried is waiting for a prerequisite.
+        for column in np.lexsort([evidence.probability, evidence.attempts == 0]).tolist():
+            if not rank[column]:
+                yield Pool(items.get(ids[column], ()), choice.WHY[""].format(names[column]))
+
+    def _new_items(self, items: Collection[str]) -> list[str]:
+        """Those that few have answered, the least known first."""
+        known, answers = self.course.model.item_slots, self.course.answers_since
+        return sorted(
+            (item for item in items if item not in known and answers[item] < choice.NEW_UNTIL), key=answers.__getitem__
         )
 
 
-def _last_steps(history: pa.Table) -> dict[str, tuple[int, int | None]]:
-    """Each student's last step and its time. Cleaned answers are sorted by student and step."""
-    last = history.filter(np.roll(sorting.starts(codes(history["student"])[0]), -1))
-    steps = zip(last["step"].to_pylist(), last["time"].cast(pa.int64()).to_pylist(), strict=True)
-    return dict(zip(last["student"].to_pylist(), steps, strict=True))
-
-
-def _is_missing(value: object) -> bool:
-    """None, an empty text, or an empty cell of a DataFrame."""
-    return not value.strip() if isinstance(value, str) else pd.isna(value) is True
-
-
-def _text(value: object, what: str) -> str:
-    if _is_missing(value) or isinstance(value, bool) or not isinstance(value, str | Integral):
-        raise BadInput(f"`{what}` is a text that is not empty, or a whole number.")
-    return str(value).strip()
-
-
-def _microseconds(time: object) -> int | None:
-    if _is_missing(time):
-        return None
-    try:
-        if isinstance(time, str):
-            time = datetime.fromisoformat(time)
-        if not isinstance(time, Real):
-            return int(pd.Timestamp(time).as_unit("us").asm8.view("i8"))
-        if math.fabs(time) < LATEST:
-            return round(float(time) * 1e6)
-    except (ValueError, TypeError):
-        pass
-    raise BadInput("`time` is a datetime, an ISO 8601 text such as 2026-01-05T09:30:00Z, or Unix seconds.")
+def _seconds(microseconds: int | None) -> float:
+    return -np.inf if microseconds is None else microseconds / 1e6

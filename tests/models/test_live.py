@@ -1,6 +1,7 @@
 """A live tutor, on every model: one answer at a time gives what the batch gives."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -8,8 +9,9 @@ from dkt import models
 from dkt.evaluation import replay
 from dkt.evaluation.split import split
 from dkt.models.histories import Histories
+from dkt.models.live import IN_MODEL, NEW
 from dkt.simulate import simulate
-from dkt.tutor import Tutor
+from dkt.tutor import Tutor, arguments
 from tests.models.learners import in_quizzes, with_column
 from tests.models.test_saved import SAVED
 
@@ -71,6 +73,46 @@ def test_live_equals_batch(model, in_history):
     new = LATE if model.learned.answers else np.ones(len(ANSWERS), bool)
     replayed = model.replay(ANSWERS, new)[new.cumsum()[later] - 1]
     np.testing.assert_allclose(tutored(Tutor(model, history), later), replayed, atol=2e-5)
+
+
+def entries(rows):
+    fields = "student", "correct", "item", "skills", "time"
+    return [arguments.entry(*(row[name] for name in fields), None) for row in ANSWERS.take(rows).to_pylist()]
+
+
+def assert_alike(*tutors):
+    for student in ANSWERS["student"].unique().to_pylist()[::4]:
+        first, second = (tutor.mastery(student).sort_values("skill", ignore_index=True) for tutor in tutors)
+        pd.testing.assert_frame_equal(first, second, atol=2e-5)
+        assert tutors[0].predict(student, "late 1") == pytest.approx(tutors[1].predict(student, "late 1"), abs=2e-5)
+
+
+def test_many_answers_at_once_give_what_they_would_one_at_a_time(model):
+    """In no order of time, with quizzes cut in two, and students interleaved."""
+    later = in_time_order(ANSWERS)[len(PAST) :]
+    later = entries(later[np.argsort(np.arange(len(later)) + np.random.default_rng(0).normal(0, 2, len(later)))])
+    singly, together = Tutor(model, PAST), Tutor(model, PAST)
+    for entry in later:
+        singly.record_all([entry], [NEW])
+    for start, stop in (0, 2), (2, 41), (41, 42), (42, len(later)):
+        together.record_all(later[start:stop], [NEW] * (stop - start))
+    assert_alike(singly, together)
+
+
+def test_answers_that_are_in_the_model_count_the_same_whenever_they_are_given(model):
+    """So a service can leave a student in its log until they come back."""
+    earlier, later = (entries(rows) for rows in np.split(in_time_order(ANSWERS), [len(PAST)]))
+    at_first, when_needed = Tutor(model, PAST[:0]), Tutor(model, PAST[:0])
+    at_first.record_all(earlier, [IN_MODEL] * len(earlier))
+    at_first.record_all(later, [NEW] * len(later))
+    for entry in later:
+        if entry.student not in when_needed:
+            own = [one for one in earlier if one.student == entry.student]
+            when_needed.record_all(own, [IN_MODEL] * len(own))
+        when_needed.record_all([entry], [NEW])
+    rest = [one for one in earlier if one.student not in when_needed]
+    when_needed.record_all(rest, [IN_MODEL] * len(rest))
+    assert_alike(at_first, when_needed)
 
 
 def test_what_the_model_has_learned_is_not_learned_twice(model):

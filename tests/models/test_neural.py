@@ -7,10 +7,10 @@ from dkt.errors import Diverged
 from dkt.evaluation.split import split
 from dkt.models.base import Epoch, Monitor
 from dkt.models.histories import Histories
+from dkt.models.neural import gradients
 from dkt.models.neural.backend import keras, tf
 from dkt.models.neural.checkpoints import FILE, Checkpoint
 from dkt.models.neural.lanes import Sequences
-from dkt.models.neural.lstm import LSTM
 from dkt.models.neural.trainer import Trainer
 from dkt.models.published.model import DKT
 from dkt.simulate import simulate
@@ -29,28 +29,32 @@ def untrained(answers, **settings):
     histories = Histories.of(answers, model.skill_slots, model.item_slots)
     sequences = Sequences.of(histories, model.prepare(histories), model.settings.window)
     model.network = model.build()
+    model.network.start_weights(0)
     return model, sequences
 
 
 def test_the_lstm_equals_the_keras_one_in_outputs_and_gradients():
     inputs, emphasis, state = normal(7, 3, 4), normal(7, 3, 5), (normal(3, 5), normal(3, 5))
-    ours, theirs = LSTM(5, seed=0), keras.layers.LSTM(5, return_sequences=True)
+    ours, theirs = (
+        {"lstm.kernel": normal(5, 20) / 2, "lstm.bias": normal(20)},
+        keras.layers.LSTM(5, return_sequences=True),
+    )
     theirs.build((3, None, 4))
-    ours.bias.assign(normal(20))
-    theirs.set_weights([normal(4, 20), ours.kernel.numpy(), ours.bias.numpy()])
+    network = untrained(CLASS.train)[0].network.on(keras.ops, gradients.look_up, ours)
+    theirs.set_weights([normal(4, 20), *ours.values()])
     carries = np.ones((7, 3), np.float32)
     carries[4] = 0  # the next student of each lane
 
     with tf.GradientTape(persistent=True) as tape:
-        tape.watch(inputs)
-        actual = ours(inputs @ theirs.cell.kernel, carries, state)[0]
+        tape.watch([inputs, ours])
+        actual = gradients.lstm(network, inputs @ theirs.cell.kernel, carries, state)[0]
         by_lane = tf.transpose(inputs, (1, 0, 2))
         parts = [theirs(by_lane[:, :4], initial_state=list(state)), theirs(by_lane[:, 4:])]
         expected = tf.transpose(tf.concat(parts, axis=1), (1, 0, 2))
         losses = [tf.reduce_sum(outputs * emphasis) for outputs in (actual, expected)]
     np.testing.assert_allclose(actual, expected, atol=1e-5)
-    gradients = tape.gradient(losses[0], [inputs, theirs.cell.kernel, *ours.weights])
-    for found, wanted in zip(gradients, tape.gradient(losses[1], [inputs, *theirs.weights]), strict=True):
+    slopes = tape.gradient(losses[0], [inputs, theirs.cell.kernel, *ours.values()])
+    for found, wanted in zip(slopes, tape.gradient(losses[1], [inputs, *theirs.weights]), strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
@@ -73,7 +77,7 @@ def test_training_sees_what_prediction_sees():
     """So no padding is scored, no state passes between students, and a quiz may span several batches."""
     answers = in_quizzes(CLASS.train)
     model, sequences = untrained(answers, dropout=0, batch=1, steps=3, learning_rate=1e-30)
-    model.network.question.embeddings.assign(10 * normal(len(model.skills) + 1, 5))
+    model.network.weights["output.embeddings"][:] = 10 * normal(len(model.skills) + 1, 5)
     losses, counts = zip(*Trainer(model.network, model.plan(0)).epoch(sequences, RANDOM), strict=True)
     assert sum(counts) == len(answers)
     assert sum(losses) / len(answers) == pytest.approx(score(model, answers)["log_loss"], rel=1e-5)
@@ -82,8 +86,8 @@ def test_training_sees_what_prediction_sees():
 @pytest.mark.parametrize("lanes", [1, 7, 1000])
 def test_an_epoch_has_every_answer_once(lanes):
     _, sequences = untrained(CLASS.train)
-    for grid in sequences.shuffled(lanes, RANDOM), sequences.whole_students(lanes):
-        assert sorted(grid[grid >= 0]) == list(range(len(CLASS.train)))
+    grid = sequences.shuffled(lanes, RANDOM)
+    assert sorted(grid[grid >= 0]) == list(range(len(CLASS.train)))
 
 
 def test_a_window_forgets_and_the_ablation_ignores_results():

@@ -7,9 +7,8 @@ from dkt.simulate import simulate
 from tests.models.learners import in_quizzes, with_column
 
 
-@pytest.mark.parametrize("keep", [0, 0.6, 1])
 @pytest.mark.parametrize("kind", ["overall", "by_skill", "by_item"])
-def test_running_sums_equal_a_plain_loop(kind, keep):
+def test_running_sums_equal_a_plain_loop(kind):
     answers = in_quizzes(simulate(students=3, answers_each=40, skills=3, items=6))
     for name, every in ("correct", 7), ("item", 5):
         values = [None if row % every == 0 else value for row, value in enumerate(answers[name].to_pylist())]
@@ -18,7 +17,7 @@ def test_running_sums_equal_a_plain_loop(kind, keep):
     topics = {"overall": 0 * histories.step, "by_skill": histories.skill_code, "by_item": histories.item_code}[kind]
     record, values = getattr(Record, kind)(histories), np.random.default_rng(0).normal(size=len(histories))
     sums, steps, students = (
-        record.sums(values[None], keep)[0],
+        record.sums(values[None])[0],
         histories.step[record.row],
         histories.student[record.row],
     )
@@ -26,7 +25,5 @@ def test_running_sums_equal_a_plain_loop(kind, keep):
     for entry, topic in enumerate(topics):
         counted = (students == students[entry]) & (topics == topic) & (topic >= 0) & histories.answered[record.row]
         for visit, earlier in (record.before, steps < steps[entry]), (record.after, steps <= steps[entry]):
-            expected = 0
-            for step in np.unique(steps[counted & earlier]):
-                expected = keep * expected + values[record.row[counted & (steps == step)]].sum()
+            expected = values[record.row[counted & earlier]].sum()
             assert sums[visit[entry]] == pytest.approx(expected, abs=1e-9)

@@ -55,7 +55,7 @@ def test_an_unknown_name_lists_the_models():
         models.find("akt")
 
 
-def test_only_a_neural_model_in_use_imports_tensorflow_and_quietly():
+def test_only_training_a_network_imports_tensorflow_and_quietly():
     script = f"""
 import sys
 from dkt import models
@@ -66,8 +66,10 @@ for name in models.NAMES:
     models.find(name).Settings()
 for kind in map(models.find, ["logistic", "pfa", "bkt", "elo", "average"]):
     kind.fit(answers, answers, kind.Settings()).predict(answers)
+for name in "/dkt", "/dkt-context":
+    models.load({str(SAVED)!r} + name).predict(answers)
 assert not {{"tensorflow", "keras"}} & set(sys.modules)
-models.load({str(SAVED / "dkt")!r}).warm_up()
+import dkt.models.neural.training
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

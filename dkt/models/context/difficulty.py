@@ -1,46 +1,14 @@
 """How easy each skill and item is, allowing for who answered it: an item response model with random effects."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse, special
 
-from dkt.models.histories import Histories
+from dkt.models.context.estimates import Estimates
+from dkt.models.histories import Histories, combination_slots
 from dkt.models.record import Record
 
 SWEEPS = 8
 NEIGHBOURS = 3  # answers either side
-LOG_ANSWERS = 0  # in an item's profile
-
-
-class Easiness(NamedTuple):
-    """Of each row, in logits."""
-
-    typical: np.ndarray  # [rows] of a typical item of its skills
-    item_adds: np.ndarray  # [rows] what its own item adds to that
-    item_seen: np.ndarray  # [rows] whether the estimate rests on any answer to the item
-    profile: np.ndarray  # [rows, features] how the item is used
-
-
-class Estimates(NamedTuple):
-    """In logits. Slot 0 holds what to expect of an id that was never seen."""
-
-    skill_easiness: np.ndarray  # [2, skill slots] the skill's own easiness, and what a typical item of it adds
-    combinations: np.ndarray  # the sorted hashes of the sets of skills that were asked together
-    combination_easiness: np.ndarray  # [combination slots] what asking these skills together adds
-    item_easiness: np.ndarray  # [features, item slots] what the item adds, and then the rest of its profile
-    item_seen: np.ndarray  # [item slots]
-    # How far each estimate may be off, which is how readily further answers move it.
-    kind_variance: np.ndarray  # [kinds of rating]
-    skill_variance: np.ndarray  # [skill slots]
-    item_variance: np.ndarray  # [item slots]
-
-    def of_rows(self, histories: Histories) -> Easiness:
-        own, typical_adds = histories.mean_over_skills(self.skill_easiness.take(histories.skill, axis=1))
-        together = self.combination_easiness[histories.combination_slots(self.combinations)]
-        of_item = self.item_easiness.take(histories.item, axis=1)
-        seen = self.item_seen[histories.item] & (histories.item_code >= 0)
-        return Easiness(own + typical_adds + together, seen * (of_item[0] - typical_adds), seen, of_item[1:].T.copy())
 
 
 class Difficulty:
@@ -54,7 +22,7 @@ class Difficulty:
         self.topic = np.unique(train.student.astype(np.int64) * skill_slots + first_skill, return_inverse=True)[1]
         self.skills = sparse.csr_array((shares, train.skill, train.first_tag), (len(train), skill_slots))
         self.combinations = _one_hot(
-            train.combination_slots(combinations), len(combinations) + 1, train.skill_count > 1
+            combination_slots(train.combination, combinations), len(combinations) + 1, train.skill_count > 1
         )
         self.items = _one_hot(train.item, item_slots, train.item > 0)
         overall = Record.overall(train)

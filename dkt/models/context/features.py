@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from scipy import special
 
-from dkt.models.cells import AFTER, BEFORE, Cells, pair
-from dkt.models.context.difficulty import Easiness
+from dkt.models.cells import AFTER, BEFORE, Cells, find
+from dkt.models.context.estimates import Easiness
 from dkt.models.histories import Histories
 
 KEEPS = (1.0, 0.0, 0.6, 0.85, 0.96)  # how much of a sum of residuals outlasts a step: all, none, up to dozens of steps
+OVERALL, SKILL, ITEM = range(3)  # the kinds of tally
+INSTANT = 0.0005  # seconds; answers this close were stamped on arriving together, which says nothing of the pace
 BREAK = 900  # seconds; a shorter gap is not told to the question that follows it
 
 # A student's answers so far: on everything, on one skill, or on one item.
@@ -68,41 +69,35 @@ class Tallies:
         self.cells = Cells(TALLY)
 
     def run(
-        self,
-        histories: Histories,
-        easiness: Easiness,
-        shift: np.ndarray | None = None,
-        add: bool = True,
-        after: bool = False,
+        self, rows: Histories, easiness: Easiness, live_easiness: np.ndarray | None = None, after: bool = False
     ) -> Features:
         """Read each row's features, and then count its result.
 
-        `shift` [rows] is how much easier the question has proved since the model was saved.
+        `live_easiness` [rows] allows for how each question has proved since the model was saved.
         """
-        student = histories.student.astype(np.int64)
-        keys = (student, pair(student[histories.tag_row], histories.skill_code), pair(student, histories.item_code))
-        places = [self.cells.find(key * len(keys) + kind, add) for kind, key in enumerate(keys)]
-        rows = len(histories)
-        shapes = (rows, len(STUDENT_FEATURES)), (rows, len(ITEM_FEATURES)), (rows * after, len(STUDENT_FEATURES))
-        features = Features(*(np.zeros(shape, np.float32) for shape in shapes))
-        about = (histories.step, histories.correct, histories.time, histories.item_code >= 0, histories.first_tag)
-        expected = special.expit(easiness.typical + easiness.item_adds + (0 if shift is None else shift))
-        _run(self.cells.records, about, tuple(places), tuple(easiness), expected, tuple(features))
-        return features
+        self.cells.make_room(2 * len(rows) + len(rows.skill))
+        codes = rows.student, rows.item_code, rows.skill_code, rows.first_tag
+        about = rows.step, rows.correct, rows.time, easiness.logit if live_easiness is None else live_easiness
+        return Features(*_run(self.cells.records, self.cells.places, codes, about, tuple(easiness), after))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _run(
-    tallies: np.ndarray, rows: tuple, places: tuple, easiness: tuple, expected: np.ndarray, features: tuple
-) -> None:
-    step, correct, time, has_item, first_tag = rows
-    overall_place, skill_place, item_place = places
-    typical, item_adds, item_seen, profile = easiness
-    before, about_item, after = features
+def _run(tallies: np.ndarray, places: dict, codes: tuple, rows: tuple, easiness: tuple, with_after: bool) -> tuple:
+    student, item_code, skill_code, first_tag = codes
+    step, correct, time, logit = rows
+    _, typical, item_adds, item_seen, profile = easiness
+    before = np.zeros((len(step), len(STUDENT_FEATURES)), np.float32)
+    about_item = np.zeros((len(step), len(ITEM_FEATURES)), np.float32)
+    after = np.zeros((len(step) * with_after, len(STUDENT_FEATURES)), np.float32)
+    skill_place = np.empty(len(skill_code), np.int64)
     for row in range(len(step)):
+        answered, has_item = correct[row] >= 0, item_code[row] >= 0
+        overall_place = find(places, OVERALL, student[row], 0, answered)
+        item_place = find(places, ITEM, student[row], item_code[row], answered) if has_item else 0
+        for tag in range(first_tag[row], first_tag[row + 1]):
+            skill_place[tag] = find(places, SKILL, student[row], skill_code[tag], answered)
         skills = skill_place[first_tag[row] : first_tag[row + 1]]
-        overall = _as_of(tallies, overall_place[row], step[row])
-        on_item = _as_of(tallies, item_place[row], step[row])
+        overall, on_item = _as_of(tallies, overall_place, step[row]), _as_of(tallies, item_place, step[row])
         gap = _elapsed(time[row], overall.time) if overall.steps else 0.0
         # Where a timestamp marks the hand-in, the gap before an answer shows how long it took, which nobody knows
         # in advance. So a question learns only of a break, rounded down to 15 minutes times a power of two.
@@ -114,18 +109,19 @@ def _run(
             for column, value in enumerate(profile[row], ITEM_PROFILE):
                 about_item[row, column] = value
             _add_topic(about_item[row, ON_ITEM:], on_item, overall, pause, 1.0)
-        if correct[row] < 0:
+        if not answered:
             continue
 
-        answer = (step[row], overall.steps + 1, time[row], gap, correct[row], expected[row])
-        _count(tallies, overall_place[row], *answer)
+        answer = (step[row], overall.steps + 1, time[row], gap, correct[row], 1 / (1 + np.exp(-logit[row])))
+        _count(tallies, overall_place, *answer)
         for place in skills:
             _count(tallies, place, *answer)
-        if has_item[row]:
-            _count(tallies, item_place[row], *answer)
-        if len(after):
-            overall = tallies[overall_place[row], AFTER]
+        if has_item:
+            _count(tallies, item_place, *answer)
+        if with_after:
+            overall = tallies[overall_place, AFTER]
             _describe_student(after[row], tallies, overall, skills, step[row] + 1, 0.0, typical[row])
+    return before, about_item, after
 
 
 @njit(cache=True)
@@ -168,7 +164,7 @@ def _describe_student(
         _add_topic(out[ON_SKILL:], _as_of(tallies, place, step), overall, pause, 1 / len(skills))
     out[GUESS] = typical + 0.4 * out[ON_OVERALL + EVER] + 0.3 * out[ON_OVERALL + LATELY] + 0.4 * out[ON_SKILL + EVER]
     out[TYPICAL], out[SKILL_COUNT], out[PAUSE] = typical, np.log(len(skills)), np.log1p(pause / BREAK)
-    out[PACE] = np.log(min(max(overall.gap, 1), BREAK) / 30) if overall.gap else 0.0
+    out[PACE] = np.log(min(max(overall.gap, 1), BREAK) / 30) if overall.gap > INSTANT else 0.0
 
 
 @njit(cache=True, error_model="numpy")

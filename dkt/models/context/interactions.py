@@ -3,77 +3,88 @@
 An effect has a mean and a variance, and is updated as a rating is. All start at zero.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
-from dkt.models.cells import AFTER, BEFORE, Cells, pair
-from dkt.models.ratings import RATING
+from dkt.models.cells import AFTER, BEFORE, Cells, find
+from dkt.models.context.features import STUDENT_FEATURES, Features
+from dkt.models.histories import Histories
+from dkt.models.live import NEW
+from dkt.models.ratings import RATING, Readings
 
 DAY = 86_400
-
-
-class Circumstances(NamedTuple):
-    """Each is [rows], in order of time."""
-
-    student: np.ndarray  # code
-    item: np.ndarray  # code, or -1
-    skill: np.ndarray  # code of the first
-    time: np.ndarray
-    ability: np.ndarray  # the student's ratings, overall and on the skills
-    easiness: np.ndarray  # of the question
-    last_went_well: np.ndarray  # whether the student's last step was better than expected
+LAST_RESIDUAL = STUDENT_FEATURES.index("overall_last")
+EFFECTS, SHARED = 5, 3  # the first three belong to no student
 
 
 class Interactions:
     def __init__(self) -> None:
-        self.cells = Cells(RATING)
+        self.shared = Cells(RATING)
+        self.put_students_aside()
+
+    def put_students_aside(self) -> None:
+        self.own = Cells(RATING)
 
     def run(
-        self, logit: np.ndarray, rows: Circumstances, step: np.ndarray, correct: np.ndarray, add: bool
+        self, logit: np.ndarray, rows: Histories, news: np.ndarray, readings: Readings, features: Features
     ) -> np.ndarray:
-        """[rows] the corrected logits. It learns from those that have a result."""
-        has_item, timed = rows.item >= 0, np.isfinite(rows.time)
-        day = np.where(timed, rows.time // DAY, 0).astype(np.int64)
-        effects = [  # whose it is, what it is multiplied by, and its prior variance
-            (rows.item, has_item * rows.ability, 0.05),  # how sharply an item tells strong students from weak ones
-            (rows.skill, rows.ability, 0.03),  # the same for a skill
-            (pair(rows.item, rows.last_went_well), has_item, 0.05),  # an item that builds on the one before
-            (pair(rows.student, day), timed, 0.03),  # a student's good or bad day
-            (rows.student, rows.easiness, 0.02),  # how much the difficulty matters to a student
-        ]
-        owners, factors, variances = zip(*effects, strict=True)
-        keys = np.array(owners, np.int64).T * len(effects) + np.arange(len(effects))
-        places = self.cells.find(keys.ravel(), add).reshape(keys.shape)
-        terms = places, np.array(factors, float).T.copy(), np.array(variances)
-        return _run(self.cells.records, terms, logit, step, correct)
+        """[rows] the probabilities. It corrects those that are NEW, and learns from those of them with a result."""
+        self.shared.make_room(SHARED * len(rows))
+        self.own.make_room((EFFECTS - SHARED) * len(rows))
+        cells = self.shared.records, self.shared.places, self.own.records, self.own.places
+        codes = rows.student, rows.item_code, rows.skill_code, rows.first_tag
+        about = rows.step, rows.correct, rows.time, news, readings.ability, readings.easiness, features.before
+        return _run(*cells, logit, codes, about)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _run(effects: np.ndarray, terms: tuple, logit: np.ndarray, step: np.ndarray, correct: np.ndarray) -> np.ndarray:
-    places, factors, prior_variance = terms
-    corrected, variances = logit.copy(), prior_variance.copy()
+def _run(
+    shared: np.ndarray,
+    shared_places: dict,
+    own: np.ndarray,
+    own_places: dict,
+    logit: np.ndarray,
+    codes: tuple,
+    rows: tuple,
+) -> np.ndarray:
+    students, items, skills, first_tag = codes
+    step, correct, time, news, ability, easiness, before = rows
+    probability, places, variances = 1 / (1 + np.exp(-logit)), np.empty(EFFECTS, np.int64), np.empty(EFFECTS)
     for row in range(len(logit)):
-        current, logit_variance = logit[row], 0.0
-        for kind, place in enumerate(places[row]):
-            now, factor = effects[place, AFTER], factors[row, kind]
-            corrected[row] += factor * effects[place, BEFORE if now.step == step[row] else AFTER].mean
-            variances[kind] = now.variance if now.answers else prior_variance[kind]
-            current += factor * now.mean
+        if news[row] != NEW:
+            continue
+        student, item, has_item, timed = students[row], items[row], 1.0 * (items[row] >= 0), np.isfinite(time[row])
+        went_well, day = int(before[row, LAST_RESIDUAL] > 0), int(time[row] // DAY if timed else 0)
+        effects = (  # whose it is, on what, what it is multiplied by, and its prior variance
+            (item, 0, has_item * ability[row], 0.05),  # how sharply an item tells strong students from weak
+            (skills[first_tag[row]], 0, ability[row], 0.03),  # the same for a skill
+            (item, went_well, has_item, 0.05),  # an item that builds on the one before
+            (student, day, 1.0 * timed, 0.03),  # a student's good or bad day
+            (student, 0, easiness[row], 0.02),  # how much the difficulty matters to a student
+        )
+        # The row is told how things stood before its step. The update starts from how they stand now.
+        told, current, logit_variance = logit[row], logit[row], 0.0
+        for kind, (owner, topic, factor, prior_variance) in enumerate(effects):
+            places[kind] = find(shared_places if kind < SHARED else own_places, kind, owner, topic, correct[row] >= 0)
+            cell = (shared if kind < SHARED else own)[places[kind]]
+            told += factor * cell[BEFORE if cell[AFTER].step == step[row] else AFTER].mean
+            current += factor * cell[AFTER].mean
+            variances[kind] = cell[AFTER].variance if cell[AFTER].answers else prior_variance
             logit_variance += factor**2 * variances[kind]
+        probability[row] = 1 / (1 + np.exp(-told))
         if correct[row] < 0:
             continue
 
         expected = 1 / (1 + np.exp(-current))
         information = expected * (1 - expected)
         damping = 1 / (1 + logit_variance * information)
-        for kind, place in enumerate(places[row]):
-            effect, gain = effects[place, AFTER], factors[row, kind] * variances[kind]
+        for kind, (_, _, factor, _) in enumerate(effects):
+            cell, gain = (shared if kind < SHARED else own)[places[kind]], factor * variances[kind]
+            effect = cell[AFTER]
             if effect.step != step[row]:
-                effects[place, BEFORE] = effect
+                cell[BEFORE] = effect
                 effect.step = step[row]
             effect.mean += gain * (correct[row] - expected) * damping
             effect.variance = variances[kind] - gain**2 * information * damping
             effect.answers += 1
-    return corrected
+    return probability

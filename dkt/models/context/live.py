@@ -6,135 +6,91 @@
 4. The blend puts the ratings and the network together, and the interactions correct that a little.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import special
 
-from dkt import sorting
 from dkt.models.context.blend import Blend
-from dkt.models.context.difficulty import LOG_ANSWERS
-from dkt.models.context.features import ITEM_FEATURES, STUDENT_FEATURES, Tallies
-from dkt.models.context.interactions import Circumstances, Interactions
+from dkt.models.context.estimates import Easiness
+from dkt.models.context.features import Features, Tallies
+from dkt.models.context.interactions import Interactions
+from dkt.models.context.memory import Memory
+from dkt.models.encoder import Encoder, Topics
 from dkt.models.histories import Histories
-from dkt.models.live import Answer, Encoder
-from dkt.models.neural.lanes import Inputs, Sequences, take
-from dkt.models.ratings import ITEM, KINDS, STUDENT, Ratings, Start
+from dkt.models.live import NEW, Answer, Moment, Topic
+from dkt.models.ratings import Ratings, Readings, Start
 
 if TYPE_CHECKING:
     from dkt.models.context.model import ContextDKT
 
 DRIFT = np.array([3e-6, 2e-4, 1e-3, 1e-3, 5e-3])  # by kind of rating
-# The prior mean and variance of the weight of each term of the blend. Only a term that starts at zero may have a mean.
-PRIORS = np.array(
-    [
-        (0, 0.01),  # a constant
-        (0, 0.01),  # the network's logit
-        (0, 0.15),  # how far the ratings disagree with it
-        (0, 0.03),  # how new the item is
-        (0.5, 0.05),  # the last two multiplied: on a new item, the ratings count as much as the network
-        *[(0, 0.03)] * len(KINDS),
-        *[(0, 0.001)] * len(STUDENT_FEATURES + ITEM_FEATURES),
-    ]
-)
-LAST_RESIDUAL = STUDENT_FEATURES.index("overall_last")
-BLEND_ROWS = 100_000  # at a time, which bounds the memory of their terms
 
 
-@dataclass(frozen=True)
-class Memory:
-    """The LSTM's state for one student."""
-
-    output: np.ndarray
-    cell: np.ndarray
-    output_before: np.ndarray  # as it was before the student's last step
-    step: int
-    answers: int
+class Questions(NamedTuple):
+    topics: Topics
+    easiness: Easiness
 
 
 class LiveContext:
     def __init__(self, model: "ContextDKT", history: pa.Table, new: np.ndarray) -> None:
         """The history must hold no questions."""
-        self.model, self.estimates, self.encoder = model, model.estimates, Encoder(model, history)
-        self.ratings, self.tallies = Ratings(), Tallies()
-        self.blend, self.interactions = Blend(*PRIORS.T.copy()), Interactions()
-        self.memories: dict[int, Memory] = {}
-        blank = np.zeros(model.settings.units, np.float32)
-        self.no_memory = Memory(blank, blank, blank, 0, 0)
+        self.model, self.estimates, self.encoder = model, model.estimates, Encoder(model)
+        self.start = Start(
+            self.estimates.kind_variance, self.estimates.skill_variance, self.estimates.item_variance, DRIFT
+        )
+        self.ratings, self.interactions = Ratings(), Interactions()
+        self.blend = Blend(float(model.tables["sharpness"][0]), *model.tables["feature_scale"][2:])
+        self.put_students_aside()
         self.on_history = np.full(len(history), np.nan)  # each new answer's probability, from those before it
-        if len(history):
-            self._go_through(self.encoder.histories, new[self.encoder.histories.row])
+        for answers, news in self.encoder.history(history, new):
+            self.on_history[answers.row] = self._take(answers, news)
 
-    def predict(self, question: Answer) -> float:
-        return self._take(question)
+    def prepare(self, topics: list[Topic], lasting: bool = False) -> Questions:
+        encoded = self.encoder.topics(topics, lasting)
+        return Questions(encoded, self.estimates.of_rows(encoded))
 
-    def record(self, answer: Answer) -> None:
-        self._take(answer)
+    def predict(self, moment: Moment, prepared: Questions) -> np.ndarray:
+        questions = self.encoder.questions(moment, prepared.topics)
+        news = np.array([NEW], np.int8).repeat(len(questions))
+        readings, features = self._read(questions, prepared.easiness, news)
+        network = self.memory.ask(questions, self.model.network_inputs(questions, features))
+        return self._correct(network, questions, news, prepared.easiness, readings, features)
 
-    def _go_through(self, histories: Histories, new: np.ndarray) -> None:
-        order, network = histories.time_order(), self.model.network
-        inputs, found = self._read(histories, new, order, add=True)
-        sequences = Sequences.of(histories, inputs, self.model.settings.window)
-        outputs, cells = network.states(sequences)
-        last = np.flatnonzero(np.roll(sorting.starts(histories.student), -1))
-        for row, answers in zip(last, sequences.lengths, strict=True):
-            state = outputs[row].copy(), cells[row].copy(), outputs[sequences.reads[row]].copy()
-            self.memories[int(histories.student[row])] = Memory(*state, int(histories.step[row]), int(answers))
+    def record(self, answers: list[Answer]) -> np.ndarray:
+        rows, news = self.encoder.answers(answers)
+        return self._take(rows, news)[rows.correct < 0]
 
-        order = order[new[order]]  # the corrections learn nothing from the others
-        for start in range(0, len(order), BLEND_ROWS):
-            rows = order[start : start + BLEND_ROWS]
-            logit = network.read(take(inputs, rows), outputs[sequences.reads[rows]])
-            self.on_history[histories.row[rows]] = self._correct(logit, take(inputs | found, rows), add=True)
+    def put_students_aside(self) -> None:
+        self.tallies, self.memory = Tallies(), Memory(self.model.network, self.model.settings.window)
+        for part in self.encoder, self.ratings, self.interactions:
+            part.put_students_aside()
 
-    def _take(self, answer: Answer) -> float:
-        """Predict one row, and learn from it if it has a result."""
-        row, learn = self.encoder.encode(answer), answer.correct is not None
-        inputs, found = self._read(row, row.answered, row.row, add=learn)
-        student, step, window = int(row.student[0]), int(row.step[0]), self.model.settings.window
-        memory = self.memories.get(student, self.no_memory)
-        past = memory.output_before if memory.step == step else memory.output
-        kept = self.no_memory if window and not memory.answers % window else memory
-        logit, output, cell = self.model.network.step(inputs, past, (kept.output, kept.cell))
-        if learn:
-            self.memories[student] = Memory(output, cell, past, step, memory.answers + 1)
-        return float(self._correct(logit, inputs | found, add=learn)[0])
+    def _take(self, answers: Histories, news: np.ndarray) -> np.ndarray:
+        """Learn from the answers. Returns the probability of each row, which holds if it is NEW or a question."""
+        easiness = self.estimates.of_rows(answers)
+        readings, features = self._read(answers, easiness, news)
+        inputs = self.model.network_inputs(answers, features)
+        self.memory.make_room(len(self.encoder.students))
+        if np.count_nonzero(answers.correct >= 0) == 1:
+            network = self.memory.take_one(answers, inputs)
+        else:
+            network, wanted = np.zeros(len(answers)), (news == NEW) | (answers.correct < 0)
+            network[wanted] = self.memory.take_many(answers, inputs, wanted)
+        return self._correct(network, answers, news, easiness, readings, features)
 
-    def _read(self, histories: Histories, new: np.ndarray, order: np.ndarray, add: bool) -> tuple[Inputs, Inputs]:
-        """Move the ratings and the tallies on. Returns the network's inputs, and what else the corrections need."""
-        estimates, easiness = self.estimates, self.estimates.of_rows(histories)
-        saved = (easiness.typical + easiness.item_adds).astype(float)
-        start = Start(saved, estimates.kind_variance, estimates.skill_variance, estimates.item_variance, DRIFT)
-        readings = self.ratings.run(histories, start, new, order, add)
-        shift, since = readings["mean"][:, :STUDENT].sum(axis=1), readings["answers"][:, ITEM]
-        features = self.tallies.run(histories, easiness, shift, add)
-        return self.model.network_inputs(histories, features), {
-            "ratings": readings["mean"],
-            "shift": shift,
-            "easiness": saved + shift,
-            # The share of the answers to the item that have come since the model was saved.
-            "novelty": since / (since + np.exp(easiness.profile[:, LOG_ANSWERS])),
-            "student": histories.student,
-            "item_code": histories.item_code,
-            "skill_code": histories.skill_code[histories.first_tag[:-1]],
-            "step": histories.step,
-            "time": histories.time,
-        }
+    def _read(self, rows: Histories, easiness: Easiness, news: np.ndarray) -> tuple[Readings, Features]:
+        readings = self.ratings.run(rows, easiness.logit, self.start, news)
+        return readings, self.tallies.run(rows, easiness, readings.easiness)
 
-    def _correct(self, network: np.ndarray, rows: Inputs, add: bool) -> np.ndarray:
-        """[rows] the probabilities, from the network's logits. The rows are in order of time, and all are learned."""
-        logit = self.model.tables["sharpness"] * network + rows["shift"]
-        ability, novelty = rows["ratings"][:, STUDENT:].sum(axis=1), rows["novelty"]
-        disagreement = rows["easiness"] + ability - logit
-        _, _, mean, spread = self.model.tables["feature_scale"]
-        features = (np.concatenate([rows["before"], rows["about_item"]], axis=1) - mean) / spread
-        scalars = np.array([np.ones(len(logit)), logit, disagreement, novelty, novelty * disagreement]).T
-        terms = np.ascontiguousarray(np.concatenate([scalars, rows["ratings"], features], axis=1))
-        logit = self.blend.run(logit, terms, rows["step"], rows["correct"])
-
-        codes = rows["student"], rows["item_code"], rows["skill_code"]
-        went_well = rows["before"][:, LAST_RESIDUAL] > 0
-        circumstances = Circumstances(*codes, rows["time"], ability, rows["easiness"], went_well)
-        return special.expit(self.interactions.run(logit, circumstances, rows["step"], rows["correct"], add))
+    def _correct(
+        self,
+        network: np.ndarray,
+        rows: Histories,
+        news: np.ndarray,
+        easiness: Easiness,
+        readings: Readings,
+        features: Features,
+    ) -> np.ndarray:
+        logit = self.blend.run(network, rows, news, easiness, readings, features)
+        return self.interactions.run(logit, rows, news, readings, features)

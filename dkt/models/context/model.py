@@ -1,25 +1,27 @@
-"""The default model: a logistic regression on difficulty and the student's record, corrected by an LSTM."""
+"""The default model: a logistic regression on difficulty and the student's record, corrected by an LSTM.
+
+What only training needs is imported where it is used, because SciPy would double the time to load a model.
+"""
 
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from dkt.models import base
-from dkt.models.context.difficulty import Difficulty, Estimates
+from dkt.models.context.estimates import Estimates
 from dkt.models.context.features import Features, Tallies
 from dkt.models.context.live import LiveContext
-from dkt.models.context.start import fit_start
+from dkt.models.context.network import ContextNetwork
+from dkt.models.context.settings import ContextSettings
 from dkt.models.histories import Histories
 from dkt.models.neural.lanes import Inputs, skill_slots, take
 from dkt.models.neural.model import NeuralModel, Plan
-from dkt.models.regression import fit_logistic
 
 if TYPE_CHECKING:
     import optuna
 
-    from dkt.models.neural.network import Network
+    from dkt.models.context.difficulty import Difficulty
 
 FOLDS = 10
 MOST_EMBEDDED_ITEMS = 5000
@@ -28,25 +30,14 @@ REGRESSION_ROWS = 50_000  # plenty for a few dozen coefficients
 SHARPNESS_PENALTY = 500.0  # it takes thousands of validation answers to move the sharpness
 
 
-class ContextSettings(base.Settings):
-    units: int = Field(96, ge=1, le=4096, description="Size of the LSTM.")
-    embedding: int = Field(32, ge=1, le=1024, description="Size of a skill's or an item's embedding.")
-    item_answers: int = Field(50, ge=1, description="Training answers that an item needs to have its own embedding.")
-    dropout: float = Field(0.3, ge=0, lt=1, description="Share of the LSTM's output that training drops.")
-    learning_rate: float = Field(0.004, gt=0, description="AdamW's learning rate; less is used on small data.")
-    weight_decay: float = Field(0.1, ge=0, description="AdamW's weight decay.")
-    steadiness: float = Field(2.0, ge=0, description="Penalty on mastery moving against a result.")
-    epochs: int = Field(12, ge=1, description="Most passes over the training answers. The best one is kept.")
-    patience: int | None = Field(2, ge=1, description="Stop after this many epochs with no better validation loss.")
-    window: int | None = Field(None, ge=1, description="Start a student's state anew after this many answers.")
-
-
 class ContextDKT(NeuralModel):
     name = "dkt-context"
     Settings = ContextSettings
 
     @classmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: base.Monitor | None = None) -> Self:
+        from dkt.models.regression import fit_logistic
+
         model = super().fit(train, validation, settings, monitor)
         # A network at its best epoch is a little too sure of itself. One factor on its logits puts that right.
         answers, penalty = validation.filter(validation["correct"].is_valid()), np.array([SHARPNESS_PENALTY])
@@ -87,7 +78,7 @@ class ContextDKT(NeuralModel):
     def from_format_1(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """It kept no variances, so it gets usual ones. It took an unknown item for a rare one, not a typical one."""
         share_of_prior = weights["item_easiness"][-1].astype(float)
-        return weights | {
+        return {name: values for name, values in weights.items() if name != "most_skills"} | {
             "item_seen": np.ones(len(share_of_prior), bool),
             "kind_variance": np.array([0, 0.4, 1, 0.4, 0.25]),
             "skill_variance": np.where(np.arange(weights["skill_easiness"].shape[1]), 0.02, 0.4),
@@ -95,11 +86,12 @@ class ContextDKT(NeuralModel):
         }
 
     def prepare(self, train: Histories) -> Inputs:
+        from dkt.models.context.start import fit_start
+
         random, difficulty = np.random.default_rng(self.settings.seed), self._difficulty(train)
         self.tables = difficulty.estimate(np.ones(len(train), bool))._asdict() | {
             "sharpness": np.ones(1),
             "answers": np.array(len(train)),
-            "most_skills": np.array(train.skill_count.max()),
             "item_slots": self._embedding_slots(train),
         }
         # A training answer takes its difficulty from other students, as every answer will once the model is in use.
@@ -109,7 +101,7 @@ class ContextDKT(NeuralModel):
             estimates, rows = difficulty.estimate(fold != number), np.flatnonzero(fold == number)
             for block in train.take(rows).blocks():
                 features = Tallies().run(block, estimates.of_rows(block), after=True)
-                part = self.network_inputs(block, features) | {"after": features.after}
+                part = self.network_inputs(block, features, train.skill_count.max()) | {"after": features.after}
                 place, rows = rows[: len(block)], rows[len(block) :]
                 for name, values in part.items():
                     if name not in inputs:  # half precision halves the memory of a large fit
@@ -124,9 +116,7 @@ class ContextDKT(NeuralModel):
     def inputs(self, histories: Histories) -> Inputs:
         return self.network_inputs(histories, Tallies().run(histories, self.estimates.of_rows(histories)))
 
-    def build(self) -> "Network":
-        from dkt.models.context.network import ContextNetwork
-
+    def build(self) -> ContextNetwork:
         return ContextNetwork(self.settings, len(self.skills) + 1, self.tables)
 
     def plan(self, answers: int) -> Plan:
@@ -148,16 +138,18 @@ class ContextDKT(NeuralModel):
             "weight_decay": trial.suggest_float("weight_decay", 0.01, 1, log=True),
         }
 
-    def network_inputs(self, histories: Histories, features: Features) -> Inputs:
+    def network_inputs(self, histories: Histories, features: Features, width: int = 1) -> Inputs:
         return {
-            "skills": skill_slots(histories, int(self.tables["most_skills"])),
+            "skills": skill_slots(histories, width),
             "item": self.tables["item_slots"][histories.item],
-            "correct": histories.correct,
+            "correct": histories.correct.astype(np.float32),
             "before": features.before,
             "about_item": features.about_item,
         }
 
-    def _difficulty(self, answers: Histories) -> Difficulty:
+    def _difficulty(self, answers: Histories) -> "Difficulty":
+        from dkt.models.context.difficulty import Difficulty
+
         return Difficulty(answers, len(self.skills) + 1, len(self.items) + 1, np.unique(answers.combination))
 
     def _embedding_slots(self, train: Histories) -> np.ndarray:

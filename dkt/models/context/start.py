@@ -20,7 +20,10 @@ def fit_start(inputs: Inputs, steadiness: float) -> dict[str, np.ndarray]:
     scale = np.array([seen.min(axis=0), seen.max(axis=0), mean, spread], np.float32)
     del seen
 
-    design, correct = np.column_stack([np.ones(len(features)), (features - mean) / spread]), inputs["correct"]
+    design, correct = (
+        np.column_stack([np.ones(len(features)), (features - mean) / spread]),
+        inputs["correct"].astype(float),
+    )
     rule = np.isin(np.arange(len(mean)), [GUESS, width + ITEM_ADDS])
     prior, penalties = np.append(rule @ mean, rule * spread), np.full(design.shape[1], PENALTY)
     regression = np.zeros((2, design.shape[1]), np.float32)

@@ -1,6 +1,5 @@
 """Students laid end to end in lanes, so that every batch has one shape and next to no padding."""
 
-import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,25 +22,20 @@ class Sequences:
     reads: np.ndarray  # [rows] the last answer of the student's earlier steps, or -1
 
     @classmethod
-    def of(cls, histories: Histories, inputs: Inputs, window: int | None) -> "Sequences":
+    def of(
+        cls, histories: Histories, inputs: Inputs, window: int | None, answered_before: np.ndarray | None = None
+    ) -> "Sequences":
+        """`answered_before` [students] is for histories that go on from earlier ones."""
         answers = np.flatnonzero(histories.answered)
         starts = np.flatnonzero(sorting.starts(histories.student[answers]))
         lengths = np.diff(starts, append=len(answers))
-        position = np.arange(len(answers)) - np.repeat(starts, lengths)
-        last = np.searchsorted(histories.step[answers], histories.step) - 1
+        position = np.arange(len(answers)) - np.repeat(
+            starts - (0 if answered_before is None else answered_before), lengths
+        )
+        step = sorting.starts(histories.step).cumsum()
+        last = np.searchsorted(step[answers], step) - 1
         own = np.append(histories.student[answers], -1)[last] == histories.student
         return cls(inputs, answers, lengths, (position % window if window else position) > 0, np.where(own, last, -1))
-
-    def whole_students(self, lanes: int) -> np.ndarray:
-        """[steps, lanes] of answers, -1 for padding. The longest student left goes into the shortest lane."""
-        ends = [(0, lane) for lane in range(lanes)]
-        places = np.empty((len(self.lengths), 2), int)
-        for student in np.argsort(-self.lengths):
-            places[student] = end, lane = ends[0]
-            heapq.heapreplace(ends, (end + int(self.lengths[student]), lane))
-        grid = np.full((max(ends)[0], lanes), -1)
-        grid[spans(places[:, 0], self.lengths), places[:, 1].repeat(self.lengths)] = np.arange(len(self.answers))
-        return grid
 
     def shuffled(self, lanes: int, random: np.random.Generator) -> np.ndarray:
         """[steps, lanes] of answers, -1 for padding, for an epoch of training.
@@ -56,7 +50,7 @@ class Sequences:
 
     def batches(self, grid: np.ndarray, steps: int) -> Iterator[Inputs]:
         """The grid's inputs, [steps, lanes, ...] at a time, and how they link up. There must be no questions."""
-        for start, rows in zip(range(0, len(grid), steps), chunks(grid, steps), strict=True):
+        for start, rows in zip(range(0, len(grid), steps), _chunks(grid, steps), strict=True):
             step = np.arange(steps)[:, None]
             source = step - (rows - self.reads[rows])  # the step of this batch whose output each row reads
             yield take(self.inputs, rows) | {
@@ -68,7 +62,7 @@ class Sequences:
             }
 
 
-def chunks(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
+def _chunks(rows: np.ndarray, size: int) -> Iterator[np.ndarray]:
     """Equal pieces along the first axis, the last one padded with -1."""
     for start in range(0, len(rows), size):
         chunk = np.full((size, *rows.shape[1:]), -1)
@@ -80,8 +74,10 @@ def take(inputs: Inputs, rows: np.ndarray) -> Inputs:
     return {name: values.take(rows, axis=0) for name, values in inputs.items()}
 
 
-def skill_slots(histories: Histories, width: int) -> np.ndarray:
+def skill_slots(histories: Histories, width: int = 1) -> np.ndarray:
     """[rows, at least width]: each row's skills, then -1."""
+    if width == 1 and len(histories.skill) == len(histories):
+        return histories.skill[:, None]
     slots = np.full((len(histories), max(width, histories.skill_count.max())), -1, np.int32)
     slots[histories.tag_row, np.arange(len(histories.skill)) - histories.first_tag[histories.tag_row]] = histories.skill
     return slots

@@ -1,20 +1,19 @@
-"""The part of a neural model that is the same for all of them. It imports TensorFlow only to fit or load."""
+"""The part of a neural model that is the same for all of them. It imports TensorFlow only to fit."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from scipy import special
 
 from dkt.errors import BadInput
 from dkt.models.base import Model, Monitor
 from dkt.models.histories import Histories
+from dkt.models.live import Answer, Moment, Topic, as_table
 from dkt.models.neural.lanes import Inputs, Sequences
-
-if TYPE_CHECKING:
-    from dkt.models.neural.network import Network
+from dkt.models.neural.network import Network
+from dkt.models.neural.prediction import predict_logits
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Plan:
 class NeuralModel(Model):
     """Its settings include `epochs`, `patience` and `window`."""
 
-    network: "Network"
+    network: Network
     tables: dict[str, np.ndarray]  # what it learns from the training answers before the network does
 
     @abstractmethod
@@ -43,7 +42,7 @@ class NeuralModel(Model):
         """What the network is told about each row. `skills` and `correct` are always there."""
 
     @abstractmethod
-    def build(self) -> "Network": ...
+    def build(self) -> Network: ...
 
     @abstractmethod
     def plan(self, answers: int) -> Plan: ...
@@ -60,6 +59,7 @@ class NeuralModel(Model):
         blocks = [model._sequences(block) for block in checking.blocks()]
         del learning, checking
         model.network = model.build()
+        model.network.start_weights(settings.seed)
         run_epochs(model, sequences, blocks, monitor or Monitor())
         return model
 
@@ -72,34 +72,26 @@ class NeuralModel(Model):
         return model
 
     def predict(self, answers: pa.Table) -> np.ndarray:
-        return special.expit(self.logits(answers))
+        return np.exp(-np.logaddexp(0, -self.logits(answers)))
 
     def logits(self, answers: pa.Table) -> np.ndarray:
         histories = self.histories(answers)
-        return histories.in_table_order(lambda block: self.network.predict_logits(self._sequences(block)))
+        return histories.in_table_order(lambda block: predict_logits(self.network, self._sequences(block)))
 
     def warm_up(self) -> None:
-        from dkt.simulate import simulate
-
-        for students in 1, 100:  # few and many take different shapes
-            answers = simulate(students)
-            self.predict(answers.set_column(3, "skills", pa.array([self.skills[:1]] * len(answers))))
+        self.predict(as_table([Answer(Moment("", 0, None), Topic(None, self.skills[:1]), 1)]))
 
     def weights(self) -> dict[str, np.ndarray]:
-        return self.tables | {name: weight.numpy() for name, weight in self._named_weights().items()}
+        return self.tables | self.network.weights
 
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         self.tables = {name: values for name, values in weights.items() if "." not in name}
         self.network = self.build()
-        for name, weight in self._named_weights().items():
-            weight.assign(weights[name])
+        self.network.set_weights(weights)
 
     def layers(self) -> list[tuple[str, str, int]]:
         learned = {name: values for name, values in self.weights().items() if values.dtype.kind == "f"}
         return [(name, " x ".join(map(str, values.shape)), values.size) for name, values in learned.items()]
-
-    def _named_weights(self) -> dict[str, Any]:
-        return {f"{layer.name}.{weight.name}": weight for layer in self.network.parts() for weight in layer.weights}
 
     def _sequences(self, histories: Histories) -> Sequences:
         return Sequences.of(histories, self.inputs(histories), self.settings.window)

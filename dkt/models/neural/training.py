@@ -10,6 +10,8 @@ from dkt.models.base import Epoch, Monitor, check_finite
 from dkt.models.neural.checkpoints import Checkpoint, fingerprint
 from dkt.models.neural.lanes import Sequences
 from dkt.models.neural.model import NeuralModel
+from dkt.models.neural.network import Network
+from dkt.models.neural.prediction import predict_logits
 from dkt.models.neural.trainer import Trainer
 
 
@@ -33,17 +35,20 @@ def run_epochs(model: NeuralModel, train: Sequences, validation: list[Sequences]
         loss = _train_epoch(trainer, train, number, settings.epochs, settings.seed, monitor.progress_bar)
         seconds = time.perf_counter() - started
 
-        latest, candidate = _values(trainer.weights), _values(trainer.averages or trainer.weights)
-        _assign(trainer.weights, candidate)
+        candidate = _values(trainer.averages or trainer.weights)
+        _put_to_use(model.network, candidate)
         history.append(Epoch(number, loss, *_validate(model, validation), seconds))
-        _assign(trainer.weights, latest)
         if model.best_epoch is history[-1]:
             best = candidate
         if monitor.checkpoints:
             Checkpoint(history, _values(trainer.variables), best).write(monitor.checkpoints, fit)
         if monitor.on_epoch and monitor.on_epoch(history):
             break
-    _assign(trainer.weights, best)
+    _put_to_use(model.network, best)
+
+
+def _put_to_use(network: Network, weights: list[np.ndarray]) -> None:
+    network.set_weights(dict(zip(network.weights, weights, strict=True)))
 
 
 def _finished(model: NeuralModel) -> bool:
@@ -64,8 +69,9 @@ def _train_epoch(trainer: Trainer, train: Sequences, number: int, epochs: int, s
 
 def _validate(model: NeuralModel, validation: list[Sequences]) -> tuple[float, float]:
     """Log loss and AUC. The AUC is that of chance if every answer is right, or every answer wrong."""
-    logits = np.concatenate([model.network.predict_logits(block) for block in validation])
-    correct = np.concatenate([block.inputs["correct"] for block in validation])
+    with np.errstate(all="ignore"):  # a fit that diverges is told of below
+        logits = np.concatenate([predict_logits(model.network, block) for block in validation])
+    correct = np.concatenate([block.inputs["correct"] for block in validation], dtype=float)
     check_finite(logits)
     loss = np.mean(np.logaddexp(0, logits) - correct * logits)
     return float(loss), float(roc_auc_score(correct, logits)) if 0 < correct.mean() < 1 else 0.5

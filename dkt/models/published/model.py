@@ -6,14 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from dkt.models import base
-from dkt.models.histories import Histories
+from dkt.models.histories import Histories, combination_slots
 from dkt.models.neural.lanes import Inputs, skill_slots
 from dkt.models.neural.model import NeuralModel, Plan
+from dkt.models.published.network import DKTNetwork
 
 if TYPE_CHECKING:
     import optuna
-
-    from dkt.models.neural.network import Network
 
 OPTIMIZERS: dict[str, dict[str, float]] = {
     "adagrad": {"learning_rate": 0.01, "initial_accumulator_value": 0.0},  # Keras 3's own defaults barely learn
@@ -41,23 +40,19 @@ class DKT(NeuralModel):
     Settings = DKTSettings
 
     def prepare(self, train: Histories) -> Inputs:
-        self.tables = {"most_skills": np.array(train.skill_count.max())}
-        if self.settings.joint_skills:
-            self.tables = {"combinations": np.unique(train.combination)}
+        self.tables = {"combinations": np.unique(train.combination)} if self.settings.joint_skills else {}
         return self.inputs(train)
 
     def inputs(self, histories: Histories) -> Inputs:
         if self.settings.joint_skills:
-            skills = histories.combination_slots(self.tables["combinations"])[:, None]
+            skills = combination_slots(histories.combination, self.tables["combinations"])[:, None]
         else:
-            skills = skill_slots(histories, int(self.tables["most_skills"]))
-        return {"skills": skills, "correct": histories.correct}
+            skills = skill_slots(histories)
+        return {"skills": skills, "correct": histories.correct.astype(np.float32)}
 
-    def build(self) -> "Network":
-        from dkt.models.published.network import DKTNetwork
-
+    def build(self) -> DKTNetwork:
         skills = self.tables["combinations"] if self.settings.joint_skills else self.skills
-        return DKTNetwork(self.settings, len(skills) + 1)
+        return DKTNetwork(len(skills) + 1, self.settings.units, self.settings.dropout, self.settings.use_result)
 
     def plan(self, answers: int) -> Plan:
         settings = self.settings
