@@ -117,23 +117,30 @@ def deciding(name: str) -> FileLock:
     return lock(f"champion-{name}")
 
 
+def numbered(name: str, reference: str | int | None) -> tuple[str, int, str] | None:
+    """The registered model and version that `--from` means now, and words that say which. None if it means none."""
+    if reference is None:
+        version, why = _default_version(name)
+        return name, version, f"{name} version {version}, {why}"
+    reference = f"models:/{name}@{CHAMPION}" if reference == CHAMPION else str(reference)
+    if reference.isdecimal():
+        return name, int(reference), f"{name} version {reference}"
+    if not (registered := re.fullmatch(r"models:/([^/@]+)([/@])(.+)", reference)):
+        return None
+    # Resolved here, as MLflow would ask its process-wide registry, which is not the one under DKT_HOME.
+    name, mark, label = registered.groups()
+    store.check_name(name)
+    return name, _labelled(name, label, alias=mark == "@"), reference
+
+
 @contextmanager
 def chosen(name: str, reference: str | int | None) -> Iterator[tuple[Path, str]]:
     """The saved model that `--from` means, in a folder that lasts for the block, and words that say which it is."""
-    reference = f"models:/{name}@{CHAMPION}" if reference == CHAMPION else reference
-    if reference is None:
-        version, why = _default_version(name)
-        which = f"{name} version {version}, {why}"
-    elif (reference := str(reference)).isdecimal():
-        version, which = int(reference), f"{name} version {reference}"
-    elif (path := Path(reference).expanduser()).is_dir():
+    if found := numbered(name, reference):
+        name, version, which = found
+    elif (path := Path(reference := str(reference)).expanduser()).is_dir():
         yield path / INSIDE if (path / "MLmodel").exists() else path, f"the model in {reference}"
         return
-    elif registered := re.fullmatch(r"models:/([^/@]+)([/@])(.+)", reference):
-        # Resolved here, as MLflow would ask its process-wide registry, which is not the one under DKT_HOME.
-        name, mark, label = registered.groups()
-        store.check_name(name)
-        version, which = _labelled(name, label, alias=mark == "@"), reference
     elif ":/" in reference:
         with scratch() as temporary:
             if not (package := _download(reference, temporary)):
