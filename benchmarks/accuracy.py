@@ -1,4 +1,4 @@
-"""Accuracy of models on data sets that have a `split` column: the mean over seeds, with default settings.
+"""Accuracy of models on benchmark sets, or files with a `split` column: the mean over seeds, at default settings.
 
     .venv/bin/python benchmarks/accuracy.py assist09 statics --model dkt-context --model logistic
 
@@ -21,8 +21,8 @@ from tasks.sources import read_answers
 SHOWN = ["auc_after_first", "auc", "log_loss", "calibration_error", "reversals", "fit_seconds"]
 
 
-def read_split(source: str, named: bool = True) -> Split:
-    options = ReadOptions(columns={"split": "split"} if named else {})
+def read_split(source: str, as_published: bool = False) -> Split:
+    options = ReadOptions(as_published=True) if as_published else ReadOptions(columns={"split": "split"})
     return split(read_answers([str(source)], options)[0])
 
 
@@ -36,7 +36,7 @@ def fewer(sides: Split, students: int) -> tuple[pa.Table, pa.Table]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="+")
-    parser.add_argument("--model", action="append", choices=models.NAMES, help="repeats; all models if not given")
+    parser.add_argument("--model", action="append", choices=models.names(), help="repeats; all models if not given")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--on", choices=["validation", "test"], default="test")
@@ -47,7 +47,7 @@ def main() -> None:
     for source in options.sources:
         sides = read_split(source)
         train, validation = fewer(sides, options.students) if options.students else (sides.train, sides.validation)
-        for kind in map(models.find, options.model or models.NAMES):
+        for kind in map(models.find, options.model or models.names()):
             for seed in range(options.seeds):
                 start = time.perf_counter()
                 model = kind.fit(train, validation, kind.Settings(**settings, seed=seed))

@@ -64,19 +64,17 @@ def main() -> None:
     parser.add_argument("source", help="a benchmark, or answers with a column called split")
     parser.add_argument("python", type=Path, help="the Python that has pyBKT")
     parser.add_argument("--starts", type=int, default=5, help="pyBKT's random starts; 5 is its default")
-    parser.add_argument("--forgetting", action="store_true")
     options = parser.parse_args()
 
     sides = read_split(options.source)
     test = sides.test.select(["student", "correct"]).to_pandas()
-    results = {
-        "bkt": ours(sides, options.forgetting),
-        "pyBKT": theirs(sides, options.forgetting, options.python, options.starts),
-    }
-    for name, (probability, seconds) in results.items():
-        # pyBKT can give NaN for a skill with very few answers.
-        auc = metrics.auc(test.assign(probability=probability.fillna(0.5))).value
-        print(f"{name:6} test AUC {auc:.4f}, fitted in {seconds:.1f} s, {probability.isna().sum()} predictions missing")
+    for forgetting in False, True:
+        print("With forgetting" if forgetting else "Without forgetting")
+        results = {"bkt": ours(sides, forgetting), "pyBKT": theirs(sides, forgetting, options.python, options.starts)}
+        for name, (probability, seconds) in results.items():
+            # pyBKT can give NaN for a skill with very few answers.
+            auc, missing = metrics.auc(test.assign(probability=probability.fillna(0.5))).value, probability.isna().sum()
+            print(f"  {name:6} test AUC {auc:.4f}, fitted in {seconds:.1f} s, {missing} predictions missing")
 
 
 if __name__ == "__main__":

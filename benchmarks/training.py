@@ -58,9 +58,9 @@ def main() -> None:
     parser.add_argument("python", type=Path, help="the Python that has pyKT")
     parser.add_argument("--only", choices=["epoch", "fit"])
     parser.add_argument("--students", type=int, help="use only this many, for a quick look")
-    parser.add_argument("--no-split-column", action="store_true", help="split the students as the pipeline does")
+    parser.add_argument("--as-published", action="store_true", help="keep every row, and split the students by hash")
     options = parser.parse_args()
-    sides = read_split(options.source, named=not options.no_split_column)
+    sides = read_split(options.source, options.as_published)
     train, validation = fewer(sides, options.students) if options.students else (sides.train, sides.validation)
     print(f"{len(train):,} training answers")
 

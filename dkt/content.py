@@ -74,6 +74,7 @@ def skills(model: Model, answers: pa.Table) -> pa.Table:
     )
     names = model.skill_names | skill_names(answers)
     table.insert(0, "skill_name", [names.get(skill, skill) for skill in table.index])
+    table["known"] = table.index.isin(model.skills)
     for name, values in model.skill_parameters().items():
         table[name] = pd.Series(values, model.skills)
     return pa.Table.from_pandas(table.join(_curves(rows)).reset_index(), preserve_index=False)

@@ -2,8 +2,8 @@
 
 import json
 import os
-from urllib.parse import urlsplit
 
+from dkt.credentials import shown
 from dkt.files import whole
 from tasks import store
 from tasks.home import folder
@@ -17,7 +17,7 @@ FOR_TRAINING = "workflowType=machine_learning"  # or else the UI shows its menus
 def remember(prefect: str, mlflow: str) -> None:
     """For `dkt up`: where it serves the UIs."""
     with whole(folder("logs") / REMEMBERED) as partial:
-        partial.write_text(json.dumps({"prefect": _without_password(prefect), "mlflow": _without_password(mlflow)}))
+        partial.write_text(json.dumps({"prefect": shown(prefect), "mlflow": shown(mlflow)}))
 
 
 def mlflow_runs(experiment_id: str, view: str) -> str:
@@ -33,20 +33,15 @@ def prefect_run(flow_run_id: str) -> str:
     from prefect.settings import get_current_settings
 
     is_own = os.environ.get("PREFECT_HOME") == str(folder("prefect"))
-    ui = _of_dkt_up("prefect") if is_own else _without_password(str(get_current_settings().ui_url))
+    ui = _of_dkt_up("prefect") if is_own else shown(str(get_current_settings().ui_url))
     return f"{ui}/runs/flow-run/{flow_run_id}"
 
 
 def _mlflow() -> str:
     uri = store.tracking_uri()
-    return _without_password(uri) if uri.startswith(("http://", "https://")) else _of_dkt_up("mlflow")
+    return shown(uri).rstrip("/") if uri.startswith(("http://", "https://")) else _of_dkt_up("mlflow")
 
 
 def _of_dkt_up(server: str) -> str:
     file = folder("logs") / REMEMBERED
     return (json.loads(file.read_text()) if file.exists() else BY_DEFAULT)[server]
-
-
-def _without_password(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
-from urllib.parse import urlsplit
 
-from dkt.datasets import DATASETS
+from dkt.credentials import shown
 from tasks.cache import Output
 from tasks.sources import SAMPLE, is_local
 
@@ -37,8 +36,4 @@ class Provenance:
 def _name(source: str) -> str:
     if source == SAMPLE:
         return "simulated learners"
-    if source in DATASETS:
-        return source
-    # The last part of the path alone: the rest of an address may hold a password or a token.
-    address = urlsplit(source)
-    return PurePosixPath(address.path).name or address.hostname or address.scheme
+    return PurePosixPath(shown(source)).name  # of a data set, a file, a database or a host

@@ -59,7 +59,7 @@ def test_a_learning_curve_counts_steps_on_the_skill_and_bkt_adds_its_parameters(
     for known in first, second:  # a first answer is right by knowing and not slipping, or by guessing
         prior, guess, slip, predicted = table.loc[known, ["prior", "guess", "slip", "predicted_1"]]
         assert predicted == pytest.approx(prior * (1 - slip) + (1 - prior) * guess)
-    assert np.isnan(table.loc["new", "learn"])
+    assert np.isnan(table.loc["new", "learn"]) and table["known"].tolist() == [True, True, False]
     assert "prior" not in dkt.fit(dkt.sample(students=60), "pfa").skills(answers)
 
 
@@ -67,7 +67,7 @@ def test_the_commands_write_what_python_gives(export, home, tmp_path):
     answers = dkt.read(export)
     (tracer := dkt.fit(answers, "bkt")).save(tmp_path / "model")
     command("items", export, "-o", tmp_path / "items.csv")
-    command("skills", export, "-o", tmp_path / "skills.xlsx", "--from", tmp_path / "model")
+    command("skills", export, "-o", tmp_path / "skills.parquet", "--from", tmp_path / "model")
     np.testing.assert_allclose(pd.read_csv(tmp_path / "items.csv")["difficulty"], dkt.items(answers)["difficulty"])
-    np.testing.assert_allclose(pd.read_excel(tmp_path / "skills.xlsx")["learn"], tracer.skills(answers)["learn"])
+    np.testing.assert_allclose(pd.read_parquet(tmp_path / "skills.parquet")["learn"], tracer.skills(answers)["learn"])
     assert "one of the files being read" in attempt("items", export, "-o", export).stderr

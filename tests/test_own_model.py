@@ -76,7 +76,7 @@ def test_the_commands_take_an_installed_model_and_notice_an_edit(stack, home, ex
         return {row["model"]: row for row in result["models"]}
 
     before = compared()
-    module.write_text(BLOCKS["python"].replace("expected + earlier", "expected - earlier"))
+    module.write_text(BLOCKS["python"].replace("expected + surprise", "expected - surprise"))
     after = compared()
     assert after["surprise"]["auc"] < before["surprise"]["auc"] - 0.05
     assert after["pfa"]["seconds"] == before["pfa"]["seconds"]  # from the cache
