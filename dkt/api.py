@@ -45,7 +45,7 @@ class Tracer:
     ) -> pd.DataFrame:
         """For each student and skill, the `probability` of a right answer, a `status`, and what to `practise_next`.
 
-        The keywords are the rules' thresholds, and any reading options.
+        The keywords are a `group` to keep to, the rules' thresholds, and any reading options.
         """
         return to_frame(mastery(self._assess(answers, at, prerequisites, options)))
 
@@ -81,7 +81,8 @@ class Tracer:
         from dkt.reports import classroom
 
         assessment = self._assess(answers, at, prerequisites, options)
-        classroom.write(Path(path), assessment, [source] if source else answers.attrs.get("sources", []), course)
+        data, simulated = source or answers.attrs.get("data"), answers.attrs.get("simulated", False)
+        classroom.write(Path(path), assessment, course, data, simulated)
 
     def save(self, folder: StrPath) -> None:
         self.model.save(Path(folder))
@@ -92,8 +93,9 @@ class Tracer:
         self, answers: pd.DataFrame, at: When | None, prerequisites: Table | None, options: dict[str, Any]
     ) -> Assessment:
         rules = _take_rules(options)
+        group = options.pop("group", None)
         history = history_for(self.model, answers, **options)
-        assessment = Assessment(self.model, history, rules, at, read_prerequisites(prerequisites))
+        assessment = Assessment(self.model, history, rules, at, read_prerequisites(prerequisites), group)
         for finding in assessment.findings:
             warnings.warn(finding["message"], DataWarning, stacklevel=3)
         return assessment
@@ -106,7 +108,7 @@ def _take_rules(options: dict[str, Any]) -> Rules:
 def sample(students: int = 600, seed: int = 0) -> pd.DataFrame:
     """The answers of simulated learners."""
     frame = to_frame(simulate(students, seed=seed))
-    frame.attrs["sources"] = ["sample"]
+    frame.attrs = {"data": "simulated learners", "simulated": True}
     return frame
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dkt.answers import SCHEMA, codes
+from dkt.answers import SCHEMA
 from dkt.models.base import Model
 from dkt.tutor.advice import REASONS, advise
 from dkt.tutor.assessment import Assessment
@@ -83,18 +83,11 @@ def _is_among(column: pa.ChunkedArray, ids: dict[str, int]) -> np.ndarray:
     return pc.is_in(column, pa.array(present, pa.string())).to_numpy()
 
 
-def timeline(model: Model, answers: pa.Table, latest: int | None = None) -> pd.DataFrame:
-    """A row per answer and skill: `student, step, time, skill, correct`, and the probability `before` and `after`.
-
-    `latest` keeps only that many of each student's last answers on each skill. The earlier ones still count.
-    """
+def timeline(model: Model, answers: pa.Table) -> pd.DataFrame:
+    """A row per answer and skill: `student, step, time, skill, correct`, and `predict` `before` and `after` it."""
     answers = answers.select(SCHEMA.names).filter(answers["correct"].is_valid())
     skill = pc.list_flatten(answers["skills"]).combine_chunks()
     rows = answers.select(["student", "step", "time", "correct"]).take(pc.list_parent_indices(answers["skills"]))
-    if latest:
-        keys = pd.DataFrame({"student": codes(rows["student"])[0], "skill": codes(skill)[0], "step": rows["step"]})
-        kept = keys.sort_values("step", kind="stable").groupby(["student", "skill"]).tail(latest).index.sort_values()
-        rows, skill = rows.take(kept.to_numpy()), skill.take(kept.to_numpy())
     asked = [questions(rows["student"], 2 * rows["step"].to_numpy() + after, skill, rows["time"]) for after in (0, 1)]
     before, after = model.predict(pa.concat_tables([spread(answers), *asked]))[len(answers) :].reshape(2, -1)
     return rows.append_column("skill", skill).to_pandas().assign(before=before, after=after)

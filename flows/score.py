@@ -5,6 +5,7 @@ from typing import Any
 
 from prefect import flow, get_run_logger
 
+from flows.parameters import Columns, Format, Name, Reading, Skills
 from flows.prepare import listed, read_options
 from tasks import store
 from tasks.home import folder
@@ -20,18 +21,30 @@ def score(
     output: str | None = None,
     what: str = "mastery",
     model: str | int | None = None,
-    name: str = "dkt",
-    columns: dict[str, str] | None = None,
-    skills: str | None = None,
-    format: str | None = None,
-    reading: dict[str, Any] | None = None,
+    name: Name = "dkt",
+    columns: Columns = None,
+    skills: Skills = None,
+    format: Format = None,
+    reading: Reading = None,
     at: str | None = None,
     prerequisites: str | None = None,
     rules: dict[str, Any] | None = None,
     course: str | None = None,
     group: str | None = None,
 ) -> dict[str, Any]:
-    """Write mastery, students or predictions. By default: the inbox, the champion, and `scores` under DKT_HOME."""
+    """Write mastery, students or predictions to a file.
+
+    Args:
+        source: Files, folders or URLs of answers. By default `inbox` under DKT_HOME.
+        output: A .csv, .parquet or .xlsx file, or .html for the class report. By default in `scores` under DKT_HOME.
+        what: `mastery`, `students` (who needs help, and who has stopped) or `predictions`.
+        model: A model folder, a version or an MLflow URI. By default the champion, else the newest version.
+        at: The day to give mastery on, such as 2026-01-05. By default, just after each student's last answer.
+        prerequisites: The path of a table with the columns skill and needs, for advice to follow.
+        rules: Thresholds of mastery and help, such as `{"mastered": 0.9}`.
+        course: What the class report calls the course. By default `name`.
+        group: Only the students of this group or section.
+    """
     store.check_name(name)
     options = read_options(columns, skills, format, reading)
     sources = listed(source or str(folder("inbox")))

@@ -19,6 +19,7 @@ from dkt.tutor.curriculum import read_prerequisites
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
 from tasks import registry
+from tasks.provenance import Provenance
 from tasks.sources import check_output, read_answers
 
 
@@ -73,4 +74,5 @@ def write_report(path: Path, assessment: Assessment, sources: Sequence[str], cou
     """The class report. The default name of a model says nothing of a course, so it is left out."""
     from dkt.reports import classroom
 
-    classroom.write(path, assessment, sources, None if course == "dkt" else course)
+    data = Provenance.of(sources)
+    classroom.write(path, assessment, None if course == "dkt" else course, data.name, data.simulated)

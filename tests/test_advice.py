@@ -53,7 +53,8 @@ def advice(rows, model=MODEL, **terms):
         ("a111", "mastered"),
         ("a000111", "learning"),
         ("a" + "1" * 30 + "0", "learning"),
-        ("a" + "0" * 10 + "1" * 10, "mastered"),
+        ("a" + "0" * 5 + "1" * 9, "learning"),
+        ("a" + "0" * 5 + "1" * 10, "mastered"),
         ("a" + "0" * 40 + "1" * 10, "learning"),  # the model still expects a wrong answer
         ("b" + "1" * 10, "not started"),
     ],
@@ -93,9 +94,19 @@ def test_a_mastered_skill_fades_and_comes_up_for_review():
     assert column(mastery(MODEL, table(*rows, *work("c1", on=40))), "status")["c"] == "mastered"
 
 
-def test_a_break_lowers_the_probability_as_predict_does():
-    answers, rows = simulate(60), [("x", step, ["Area"], 1, {"time": day(0)}) for step in range(5)]
-    model = Recipe.of("dkt-context", {"epochs": 1}).fit(answers, answers)
+@pytest.fixture(scope="module")
+def default_model():
+    return Recipe.of("dkt-context", {"epochs": 1}).fit(simulate(200), simulate(20))
+
+
+def test_ten_right_make_up_for_ten_wrong(default_model):
+    rows = [("x", step, ["Area"], int(step >= 10)) for step in range(20)]
+    statuses = column(mastery(default_model, table(*rows)), "status")
+    assert statuses.pop("Area") == "mastered" and set(statuses.values()) == {"not started"}
+
+
+def test_a_break_lowers_the_probability_as_predict_does(default_model):
+    model, rows = default_model, [("x", step, ["Area"], 1, {"time": day(0)}) for step in range(5)]
     now, later = (column(mastery(model, table(*rows), at=at), "probability")["Area"] for at in (None, day(30)))
     assert later < now
     assert later == pytest.approx(model.predict(table(*rows, ("x", 5, ["Area"], None, {"time": day(30)})))[-1], 1e-4)
@@ -247,7 +258,7 @@ def test_help_is_judged_against_a_line_and_against_the_class():
     found = standing(rows)
     assert list(found.index[found["needs_help"]]) == ["both", "behind"]
     assert "Under 50%" in found["reason"]["both"] and "Under" not in found["reason"]["behind"]
-    assert "behind the middle of the class" in found["reason"]["behind"]
+    assert found["reason"]["behind"] == "Among the weakest 25% of the class."
     assert not standing(strong)["needs_help"].any()
     assert standing(rows, rules=Rules(help_answers=2))["needs_help"]["new"]
 

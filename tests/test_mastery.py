@@ -75,12 +75,6 @@ def test_the_timeline_ends_at_mastery():
     assert found[["step", "before", "after"]].to_numpy().tolist() == [[0, 0.5, 0.75], [1, 0.75, 0.5]]
 
 
-def test_the_timeline_can_keep_the_latest_answers_on_each_skill():
-    answers = table(("x", 2, "a", 0), ("x", 0, "ab", 1), ("x", 1, "a", 1), ("y", 0, "a", 1))
-    whole, latest = (timeline(Counting({"a": 0.5, "b": 0.5}), answers, latest) for latest in (None, 1))
-    assert latest.equals(whole.iloc[[0, 2, 4]].reset_index(drop=True))
-
-
 def test_reversals_are_moves_against_the_result():
     answers = table(("x", 0, "a", 1), ("x", 1, "a", 0), ("x", 2, "a", 1), ("x", 3, "a", 1), ("x", 3, "a", 0))
     found = timeline(Counting({"a": 0.5}), answers)

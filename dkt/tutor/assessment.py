@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from dkt.tutor.curriculum import Curriculum, Prerequisites
 from dkt.tutor.rules import Rules
 
 BLOCK_QUESTIONS = 250_000  # asked of the model at once, which bounds its memory
+MAIN_SKILLS = 20  # on which a class's students are compared
 ENOUGH_STUDENTS = 5  # on one unknown skill, to tell that it is another course's
 ENOUGH_ITEMS = 20  # to tell by their skills that they are another course's
 When = date | datetime | str
@@ -60,11 +62,27 @@ class Assessment:
         message = f"The model and the answers lack {len(absent):,} of the prerequisites' skills, such as {absent[0]!r}."
         return [{"kind": "prerequisites", "message": message}]
 
+    @cached_property
+    def main_skills(self) -> np.ndarray:
+        """[skills] whether each is among the known ones that the most students have practised."""
+        known = len(self.model.skills)
+        skill = pc.index_in(pc.list_flatten(self.answers["skills"]), self.skills).to_numpy()
+        student = self.student[pc.list_parent_indices(self.answers["skills"]).to_numpy()]
+        students = np.bincount(
+            pd.unique(student * len(self.skills) + skill) % len(self.skills), minlength=len(self.skills)
+        )
+        main = np.argsort(-students[:known], kind="stable")[:MAIN_SKILLS]
+        return np.isin(np.arange(len(self.skills)), main) & (students > 0)
+
     def blocks(self) -> Iterator[Block]:
         """All the students, some at a time."""
+        return map(self.block, self.places())
+
+    def places(self, among: np.ndarray | None = None) -> list[np.ndarray]:
+        """These places in `students`, or all, cut into the size of a block."""
+        among = np.arange(len(self.students)) if among is None else among
         size = max(BLOCK_QUESTIONS // len(self.skills), 1)
-        for first in range(0, len(self.students), size):
-            yield self.block(np.arange(first, min(first + size, len(self.students))))
+        return [among[first : first + size] for first in range(0, len(among), size)]
 
     def block(self, among: np.ndarray) -> Block:
         """For some ascending places in `students`."""

@@ -49,11 +49,11 @@ class Block:
         self.step, self.correct = step[row], answers["correct"].to_numpy()[row]
         self.time, self.previous_time = time[row], previous_time[row]
 
-    def evidence(self, untried: bool = True) -> Evidence:
-        """[students, skills]. Without `untried`, a skill that was never tried gets no probability, which is quicker."""
+    def evidence(self, untried: np.ndarray | bool = True) -> Evidence:
+        """[students, skills]. Of the skills that a student never tried, only those in `untried` get a probability."""
         student, _ = np.indices(self.shape).reshape(2, -1)
         cell, step = np.arange(len(student)), 2 * self.last_step[student] + 1
-        wanted = untried | (np.bincount(self.cell, minlength=len(cell)) > 0)
+        wanted = np.broadcast_to(untried, self.shape).ravel() | (np.bincount(self.cell, minlength=len(cell)) > 0)
         after_break = (self.now > self.last_time)[student]
 
         then, now, *before = self._ask(

@@ -19,10 +19,10 @@ class Rules(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    mastered: float = Field(default=0.85, gt=0, le=1, description="The probability that mastery needs.")
+    mastered: float = Field(default=0.88, gt=0, le=1, description="The probability that mastery needs.")
     streak: int = Field(default=3, ge=1, description="The right answers in a row that mastery needs.")
     long_streak: int = Field(default=10, ge=1, description="The right answers in a row that make up for a bad start.")
-    allowance: float = Field(default=0.35, ge=0, le=1, description="How much less probability a long streak needs.")
+    after_long_streak: float = Field(default=0.6, ge=0, le=1, description="The probability that mastery then needs.")
     review_days: float = Field(
         default=21.0, gt=0, description="Days without practice after which a skill is to be reviewed."
     )
@@ -95,5 +95,5 @@ def confidence(evidence: Evidence) -> np.ndarray:
 
 
 def _passes(probability: np.ndarray, streak: np.ndarray, rules: Rules) -> np.ndarray:
-    needed = rules.mastered - rules.allowance * (streak >= rules.long_streak)  # a model is slow to forget a bad start
-    return (probability >= needed) & (streak >= rules.streak)
+    is_long = (streak >= rules.long_streak) & (probability >= rules.after_long_streak)  # models are slow to forgive
+    return (streak >= rules.streak) & ((probability >= rules.mastered) | is_long)

@@ -31,15 +31,19 @@ STANDING_SCHEMA = pa.schema(
 
 def standings(assessment: Assessment) -> pa.Table:
     """A row for each student, the weakest first."""
-    blocks = [over_skills(block.evidence(untried=False), assessment.rules) for block in assessment.blocks()]
+    blocks = [over_skills(assessment, block.evidence(assessment.main_skills)) for block in assessment.blocks()]
     table = pa.Table.from_pandas(judge(assessment, blocks), STANDING_SCHEMA, preserve_index=False)
     return table.replace_schema_metadata()
 
 
-def over_skills(evidence: Evidence, rules: Rules) -> pd.DataFrame:
-    """[students] the mean `probability` of the known skills that they have practised, and how many are `mastered`."""
+def over_skills(assessment: Assessment, evidence: Evidence) -> pd.DataFrame:
+    """[students] mean probabilities on the skills that they practised and on the class's, and how many are mastered."""
     practised = pd.DataFrame(np.where(evidence.attempts > 0, evidence.probability, np.nan))
-    return pd.DataFrame({"probability": practised.mean(axis=1), "mastered": is_mastered(evidence, rules).sum(axis=1)})
+    main = pd.DataFrame(evidence.probability[:, assessment.main_skills])
+    mastered = is_mastered(evidence, assessment.rules).sum(axis=1)
+    return pd.DataFrame(
+        {"probability": practised.mean(axis=1), "on_main_skills": main.mean(axis=1), "mastered": mastered}
+    )
 
 
 def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
@@ -47,7 +51,9 @@ def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
     rules, answers = assessment.rules, assessment.answers
     names, groups = labels(assessment.history, "student_names"), student_groups(assessment.history)
     ids = list(dict.fromkeys([*assessment.students.to_pylist(), *names, *groups]))  # a roster may name more
-    students = pd.concat(blocks or [pd.DataFrame({"probability": [], "mastered": []})], ignore_index=True)
+    students = pd.concat(
+        blocks or [pd.DataFrame(columns=["probability", "on_main_skills", "mastered"], dtype=float)], ignore_index=True
+    )
     students = students.reindex(range(len(ids))).fillna({"mastered": 0}).astype({"mastered": int})
     students["student"] = pd.Series(ids, dtype="str")
     students["name"] = students["student"].map(names)
@@ -56,9 +62,9 @@ def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
     students["correct"] = np.bincount(assessment.student, answers["correct"].to_numpy(), len(ids)).astype(int)
     students["last_answer"] = answers["time"].to_pandas().groupby(assessment.student).max()
 
-    # The plain share and the model's estimate foretell the next period about equally well, and their mean no worse.
+    # Neither foretells the next period better on all real data, and their mean is never far behind the better one.
     share = (students["correct"] / students["attempts"]).where(students["attempts"] >= rules.help_answers)
-    students["standing"] = (share + students["probability"].fillna(share)) / 2
+    students["standing"] = (share + students["on_main_skills"].fillna(share)) / 2
     students["reason"] = reasons_for_help(share, students["standing"], rules)
     students["needs_help"] = students["reason"].notna()
 
@@ -73,15 +79,10 @@ def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
 
 def reasons_for_help(share: pd.Series, standing: pd.Series, rules: Rules) -> pd.Series:
     """A sentence or two for each student who needs help, and nothing for the others."""
-    behind = standing.median() - standing
     is_under = share < rules.help_line
-    is_behind = (standing <= standing.quantile(rules.help_share)) & (behind > rules.help_gap)
+    is_behind = (standing <= standing.quantile(rules.help_share)) & (standing.median() - standing > rules.help_gap)
     is_behind &= standing.count() >= ENOUGH_CLASSMATES and rules.help_share > 0
-
-    def sentences(student: int) -> str:
-        under = f"Under {rules.help_line:.0%} of answers right."
-        lagging = f"{100 * behind[student]:.0f} points behind the middle of the class."
-        return " ".join([under] * int(is_under[student]) + [lagging] * int(is_behind[student]))
-
-    flagged = share.index[is_under | is_behind]
-    return pd.Series(map(sentences, flagged), flagged, dtype="str").reindex(share.index)
+    under = f"Under {rules.help_line:.0%} of answers right."
+    behind = f"Among the weakest {rules.help_share:.0%} of the class."
+    reasons = np.select([is_under & is_behind, is_under, is_behind], [f"{under} {behind}", under, behind], "")
+    return pd.Series(reasons, share.index, dtype="str").where(is_under | is_behind)

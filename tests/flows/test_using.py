@@ -69,6 +69,33 @@ def test_every_way_agrees(trained, url, command, output):
         np.testing.assert_allclose(found["probability"].astype(float), expected["probability"], atol=1e-6)
 
 
+def test_mastery_takes_a_day_prerequisites_and_thresholds(trained):
+    folder, model = trained
+    (folder / "needs.csv").write_text("skill,needs\nFractions,Volume\n")
+    terms = ["--at", "2026-03-01", "--prerequisites", folder / "needs.csv", "--set", "streak=1"]
+    dkt("mastery", folder / "history.csv", "-o", folder / "out.csv", *terms)
+    found = pd.read_csv(folder / "out.csv", dtype={"student": str}).dropna(subset="reason")
+    expected = model.mastery(pd.DataFrame(HISTORY), "2026-03-01", folder / "needs.csv", streak=1).dropna(
+        subset="reason"
+    )
+    found, expected = (set(zip(one["student"], one["skill"], one["reason"], strict=True)) for one in (found, expected))
+    assert found == expected >= {("007", "Rounding", "review"), ("7", "Volume", "prerequisite")}
+
+
+def test_mastery_writes_the_students_and_says_what_a_report_is_of(trained):
+    folder, model = trained
+    dkt("mastery", folder / "export.csv", "--students", "-o", folder / "out.csv")
+    found, expected = pd.read_csv(folder / "out.csv"), model.students(api.read(folder / "export.csv"))
+    assert found["needs_help"].any() and found["needs_help"].tolist() == expected["needs_help"].tolist()
+
+    dkt("mastery", "sample", "--course", "Maths 7", "-o", folder / "class.html")
+    assert all(words in (folder / "class.html").read_text() for words in ("Maths 7", "This data is simulated"))
+    model.report(api.sample(10), folder / "class.html")
+    assert "This data is simulated" in (folder / "class.html").read_text()
+    model.report(api.read(folder / "export.csv"), folder / "class.html")
+    assert "export.csv" in (page := (folder / "class.html").read_text()) and "This data is simulated" not in page
+
+
 def test_a_reply_has_its_findings_and_the_requests_rows(url):
     reply = table(ask(url, "predictions", [{"skill": "Area", "correct": 1}, *HISTORY[::-1]]))
     assert reply["row"].tolist() == [4, 3, 2, 1]
