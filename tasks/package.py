@@ -33,9 +33,17 @@ def packaged(model: Path) -> Iterator[Path]:
                 code_paths=[str(Path(dkt.__file__).parent)],
                 pip_requirements=_requirements(),
                 # No input schema: it would drop the columns that dkt recognises by their usual names.
-                signature=ModelSignature(params=ParamSchema([ParamSpec("output", "string", "predictions")])),
+                signature=ModelSignature(params=ParamSchema([ParamSpec(*parameter) for parameter in _parameters()])),
             )
         yield folder / "package"
+
+
+def _parameters() -> list[tuple]:
+    """(name, type, default), and the shape of a list."""
+    from dkt.service.invocations import PARAMS
+
+    kinds = {str: "string", list: "string", int: "long", float: "double"}
+    return [(name, kinds[type(value)], value, (-1,) if value == [] else None) for name, value in PARAMS.items()]
 
 
 def _requirements() -> list[str]:

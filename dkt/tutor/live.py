@@ -113,7 +113,8 @@ class Tutor:
             for entry, is_news in zip(entries, news, strict=True):
                 student = self._progress.students[entry.student] = self._student(entry.student)
                 topic, when = self.course.topic(entry.item, entry.skills), student.moment(entry.student, entry.time)
-                self.course.add(topic)
+                # An old answer does not take back the skills that its item has been given since.
+                self.course.add(topic if is_news == NEW else Topic(None, topic.skills))
                 self.course.count(topic.item, is_news == NEW)
                 student.go_on(when, entry.time, entry.item)
                 # A wrong answer may not raise its skill above what it was, before any break and after it.
@@ -133,6 +134,10 @@ class Tutor:
 
     def __contains__(self, student: str) -> bool:
         return student in self._progress.students
+
+    @property
+    def students_held(self) -> int:
+        return len(self._progress.students)
 
     def put_students_aside(self) -> None:
         """Free all that is held about students, and keep what they have shown of items and skills."""

@@ -74,7 +74,7 @@ class Progress:
         from_end = sorting.occurrences(assessment.student[::-1])[::-1]
         last = assessment.answers.filter(from_end < JUST_SEEN)
         fields = last["student"], last["item"], last["time"].cast(pa.int64())
-        for id, item, stamp in zip(*(field.to_pylist() for field in fields), strict=True):
+        for id, item, stamp in zip(*(one.to_pylist() for one in fields), strict=True):
             self.students[id].stamp = stamp
             self.students[id].seen += [item] if item else []
 

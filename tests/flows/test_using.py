@@ -97,9 +97,9 @@ def test_mastery_writes_the_students_and_says_what_a_report_is_of(trained):
 
 
 def test_a_reply_has_its_findings_and_the_requests_rows(url):
-    reply = table(ask(url, "predictions", [{"skill": "Area", "correct": 1}, *HISTORY[::-1]]))
+    reply = table(ask(url, "predictions", [HISTORY[0] | {"correct": "n.a."}, *HISTORY[::-1]]))
     assert reply["row"].tolist() == [4, 3, 2, 1]
-    assert reply["findings"][0] == [{"kind": "dropped", "message": "Rows were dropped: 1 for no student."}]
+    assert [finding["kind"] for finding in reply["findings"][0]] == ["dropped"]
 
 
 def test_an_unknown_skill_is_flagged_and_never_suggested(url):
@@ -139,7 +139,14 @@ def test_plain_mlflow_serves_the_registered_model(trained, url):
     server = start(*words, program="mlflow", env=store)
     try:
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping"))
-        assert ask(f"http://127.0.0.1:{port}/invocations", "mastery").json() == ask(url, "mastery").json()
+        plain = f"http://127.0.0.1:{port}/invocations"
+        pd.testing.assert_frame_equal(table(ask(plain, "mastery")), table(ask(url, "mastery")))
+        as_csv = requests.post(plain, pd.DataFrame(HISTORY).to_csv(index=False), headers={"Content-Type": "text/csv"})
+        assert set(table(as_csv)["student"]) == {"007", "7"}
+        long_ids = [HISTORY[0] | {"student": id} for id in (2**53, 2**53 + 1, 1.5)]
+        assert table(ask(plain, "predictions", long_ids))["student"].nunique() == 3
+        misspelt = requests.post(plain, json={"dataframe_records": HISTORY, "params": {"outptu": "next"}})
+        assert (misspelt.status_code, "outptu" in misspelt.text) == (400, True)
     finally:
         press_ctrl_c(server)
 

@@ -1,0 +1,1 @@
+"""The live service: a tutor behind HTTP, on a log of answers."""

@@ -1,0 +1,12 @@
+"""How much one request may hold."""
+
+MOST_BYTES = 16_000_000
+MOST_CHARACTERS = 200  # of an id; three of them must fit an entry of a PostgreSQL index
+MOST_SKILLS = 100  # of one answer
+MOST_ANSWERS = 10_000
+MOST_CANDIDATES = 20_000
+
+# For /invocations.
+MOST_ROWS = 100_000
+MOST_COLUMNS = 100
+MOST_CELLS = 1_000_000  # students times skills

@@ -1,0 +1,111 @@
+"""The one thread that works on the log and the tutor. Requests that wait together share a commit and a catching up."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from dkt.forgotten import Forgotten
+from dkt.service.follower import Follower, Version
+from dkt.tutor import Tutor
+from dkt.tutor.arguments import Entry
+from dkt.tutor.course import NO_SKILL
+
+MOST_AT_ONCE = 64  # requests in a turn
+
+
+class Receipt(NamedTuple):
+    recorded: int
+    repeats: int
+    forgotten: int
+
+
+@dataclass
+class Job:
+    """It has entries to keep, or else a question about a student."""
+
+    reply: asyncio.Future
+    entries: list[Entry] = field(default_factory=list)
+    student: str | None = None
+    ask: Callable[[Tutor], Any] | None = None
+    outcome: Any = None  # a result, or an exception
+
+
+class Worker:
+    def __init__(self, follower: Follower, forgotten: Callable[[], Forgotten]) -> None:
+        self.follower = follower  # another thread may put a new one in its place, which the next turn takes up
+        self._forgotten, self._last_stamp = forgotten, 0
+        self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        threading.Thread(target=self._work, name="dkt-tutor", daemon=True).start()
+
+    async def keep(self, entries: list[Entry]) -> tuple[Receipt, Version]:
+        return await self._submit(entries=entries)
+
+    async def ask(self, student: str | None, ask: Callable[[Tutor], Any]) -> tuple[Any, Version]:
+        """The tutor has taken in every answer that was acknowledged before, by any replica."""
+        return await self._submit(student=student, ask=ask)
+
+    def _submit(self, **work: Any) -> asyncio.Future:
+        job = Job(asyncio.get_running_loop().create_future(), **work)
+        self._jobs.put(job)
+        return job.reply
+
+    def _work(self) -> None:
+        while True:
+            jobs, follower = [self._jobs.get()], self.follower
+            while len(jobs) < MOST_AT_ONCE and not self._jobs.empty():
+                jobs.append(self._jobs.get())
+            try:
+                self._take_turn(follower, jobs)
+            except Exception as error:
+                for job in jobs:  # what has been committed is acknowledged all the same
+                    job.outcome = error if job.outcome is None else job.outcome
+            jobs[0].reply.get_loop().call_soon_threadsafe(_deliver, jobs, follower.version)
+
+    def _take_turn(self, follower: Follower, jobs: list[Job]) -> None:
+        if writes := [job for job in jobs if not job.ask]:
+            self._keep(follower, writes)
+        follower.catch_up()
+        follower.recall(job.student for job in jobs if job.student)
+        for job in jobs:
+            try:
+                job.outcome = job.ask(follower.tutor) if job.ask else job.outcome
+            except Exception as error:
+                job.outcome = error
+
+    def _keep(self, follower: Follower, jobs: list[Job]) -> None:
+        if any(not entry.skills for job in jobs for entry in job.entries):
+            follower.catch_up()  # another replica may have been told the item's skills
+        forgotten = self._forgotten()
+        item_skills: dict[str | None, list[str]] = {}
+        kept = [
+            [self._whole(entry, follower.tutor, item_skills) for entry in job.entries if entry.student not in forgotten]
+            for job in jobs
+        ]
+        is_new = iter(follower.log.append([entry for entries in kept for entry in entries]))
+        for job, entries in zip(jobs, kept, strict=True):
+            recorded = sum(next(is_new) for _ in entries)
+            job.outcome = Receipt(recorded, len(entries) - recorded, len(job.entries) - len(entries))
+
+    def _whole(self, entry: Entry, tutor: Tutor, item_skills: dict[str | None, list[str]]) -> Entry:
+        """With its skills and its time, so that the log needs no model to be read. `item_skills` is this turn's."""
+        skills = entry.skills or item_skills.get(entry.item) or tutor.course.topic(entry.item, []).skills
+        if entry.item:
+            item_skills[entry.item] = skills
+        if entry.time is None:  # each its own, since answers with one time would share a step
+            self._last_stamp = max(time.time_ns() // 1000, self._last_stamp + 1)
+            entry = entry._replace(time=self._last_stamp)
+        return entry._replace(skills=[] if skills == [NO_SKILL] else skills)
+
+
+def _deliver(jobs: list[Job], version: Version) -> None:
+    for job in jobs:
+        if job.reply.cancelled():
+            continue
+        if isinstance(job.outcome, Exception):
+            job.reply.set_exception(job.outcome)
+        else:
+            job.reply.set_result((job.outcome, version))
