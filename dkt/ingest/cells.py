@@ -21,11 +21,14 @@ NO_ID = frozenset(["\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM
 # How people, R, pandas and databases write a missing number or time. As an id, each is a name.
 MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "none"}
 MISSING |= {"unknown", "missing", "0000-00-00", "0000-00-00 00:00:00", *map(str.lower, NO_ID)}
-NO_RESULT = re.compile(r"#\D.*|err:\d+|ungraded|not (yet )?graded|(needs|requires) grading|pending|absent|excused|ex")
+NO_RESULT = re.compile(
+    r"#\D.*|err:\d+|ungraded|not (yet )?graded|(needs|requires) grading|pending|abs(ent)?|k\.a\.|excused|ex"
+)
 BLANK = -1.0  # in place of a question's marks: it was asked, and left blank
-RIGHT = "correct right true t yes y pass passed success richtig wahr ja vrai oui correcto verdadero sí si"
-WRONG = "incorrect wrong false f no n fail failed failure falsch nein faux non incorrecto falso"
-WORDS = dict.fromkeys(RIGHT.split(), 1.0) | dict.fromkeys(WRONG.split(), 0.0)
+RIGHT = "correct right true t yes y pass passed success richtig wahr ja vrai oui correcto verdadero sí si ✓ ✔"
+WRONG = "incorrect wrong false f no n fail failed failure falsch nein faux non incorrecto falso ✗ ✘"
+NO_RESPONSE = ["skipped", "omitted", "unanswered", "not answered", "not attempted", "no answer", "no response"]
+WORDS = dict.fromkeys(RIGHT.split(), 1.0) | dict.fromkeys(WRONG.split(), 0.0) | dict.fromkeys(NO_RESPONSE, BLANK)
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 WHOLE_WITH_POINT = re.compile(r"(?!\d{1,3}[.,]000$)(-?\d+)[.,]0+")  # 12,000 is not 12

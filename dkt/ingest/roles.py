@@ -46,8 +46,8 @@ IN_MARKS = {"score", "result", "grade", "mark", "marks", "points", "pointsearned
 # These only label a report, so the first that is there will do.
 PEOPLE = {
     "name": "student name|full name|learner name|name",
-    "first_name": "first name|given name",
-    "last_name": "last name|surname|family name",
+    "first_name": "first name|given name|vorname|prénom",
+    "last_name": "last name|surname|family name|nachname",
     "group": "group|groups|section name|section names|section|sections|class|cohort|period|group id|class id",
 }
 ITEMS = {
@@ -57,8 +57,11 @@ ITEMS = {
     ),
 }
 NUMERIC_DATE = re.compile(r"\d{4}[-/.年]\s?\d\d?[-/.月]\s?\d|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)\b")
-WORDED_DATE = re.compile(r"(\D{0,12}\d\d?\W\D{3,20}|\D{3,20}\d\d?\W+)(19|20)\d\d\b")
-UNIX_TIME = re.compile(r"1\d{9}(\d{3})?(\.\d+)?")
+WORDED_DATE = re.compile(
+    r"(\D{0,12}\d\d?\W\D{3,20}|\D{3,20}\d\d?\W+([\d:]{8} (\w+ )?)?)(19|20)\d\d\b|\d\d?-[^\W\d]{3}-\d\d\b|20\d{6}T\d"
+)
+NUMBER_DATE = re.compile(r"1\d{9}(\d{3})?(\.\d+)?|20\d\d[01]\d[0-3]\d$")
+OF_TIME = re.compile("time|(?<!candi)date|stamp|at$|when|day|zeit|datum|fecha")
 
 
 def is_cleaned(sheet: Sheet) -> bool:
@@ -128,13 +131,10 @@ def choose_columns(sheet: Sheet, options: ReadOptions) -> dict[str, int]:
 
 
 def dates_column(sheet: Sheet) -> int | None:
-    """The first column whose cells look like dates, or like Unix times under a name that says so."""
+    """The first column whose cells mostly look like dates. Numbers do so only under a name that says it."""
     for index, cells in enumerate(sheet.samples):
-        shapes = [
-            NUMERIC_DATE,
-            WORDED_DATE,
-            *[UNIX_TIME] * bool(re.search("time|date|stamp|at$|when", sheet.keys[index])),
-        ]
-        if cells and all(len(cell) < 60 and any(shape.match(cell) for shape in shapes) for cell in cells):
+        shapes = [NUMERIC_DATE, WORDED_DATE] + ([NUMBER_DATE] if OF_TIME.search(sheet.keys[index]) else [])
+        dates = [cell for cell in cells if len(cell) < 60 and any(shape.match(cell) for shape in shapes)]
+        if len(dates) > 0.8 * len(cells):
             return index
     return None

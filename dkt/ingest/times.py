@@ -47,8 +47,10 @@ class Times:
         """Of numbers that are all dates, or 0, which is how databases say never."""
         if self.values.type != pa.float64():
             return None
-        low, high = pc.min_max(self.values.filter(pc.not_equal(self.values, 0))).as_py().values()
-        return next((unit for unit, (least, most) in RANGES.items() if low and least <= low <= high <= most), None)
+        low, high = pc.min_max(others := self.values.filter(pc.not_equal(self.values, 0))).as_py().values()
+        unit = next((unit for unit, (least, most) in RANGES.items() if low and least <= low <= high <= most), None)
+        # A spreadsheet leaves such a cell empty, so beside a 0 these count from some start.
+        return None if unit == "spreadsheet" and len(others) < len(self.values) - self.values.null_count else unit
 
     @cached_property
     def days(self) -> set[str]:
@@ -56,11 +58,13 @@ class Times:
         return {day for day, _, _ in self._starts[1]} - {""} if self.values.type == pa.string() else set()
 
     def read(self, reading: "Reading") -> pa.Array:
-        if self.values.type == pa.string():
-            return self._spelled(reading)
         if self.values.type == pa.float64():
             return self._counted(reading)
-        return self.values.cast(pa.int64()) if self.values.type == UTC else _to_utc(self.values, reading)
+        if self.values.type == pa.string():
+            return _without_never(self._spelled(reading))
+        return _without_never(
+            self.values.cast(pa.int64()) if self.values.type == UTC else _to_utc(self.values, reading)
+        )
 
     def _counted(self, reading: "Reading") -> pa.Array:
         numbers, unit = self.values.to_numpy(zero_copy_only=False), reading.time_unit
@@ -137,6 +141,14 @@ def _typed(column: Column) -> pa.Array | pa.ChunkedArray:
     with suppress(pa.ArrowInvalid):
         return cast(pc.replace_substring(text, ",", "."), pa.float64())
     return text
+
+
+def _without_never(times: pa.Array) -> pa.Array:
+    """Programs write 1970-01-01 or 0001-01-01 for no time. Among other times of 1970, it is the start of a count."""
+    low, high = pc.min_max(times).as_py().values()
+    if low is None or low >= DAY or low < high < EARLIEST:
+        return times
+    return pc.if_else(pc.equal(times, low), None, times)
 
 
 def _to_utc(local: pa.Array, reading: "Reading") -> pa.Array:

@@ -27,9 +27,11 @@ MOSTLY_VIEWS = log("user,item,correct,kind", lambda n: f"{n % 2},try" if n < 4 e
         (log("user,item,correct,log_id", lambda n: f"{n % 2},{n % 3}"), {}, "one-step", {"columns": {"order": ""}}),
         (log("user,item,score", lambda n: n % 2), {"max_score": 100}, "two-scales", {"max_score": 1}),
         (log("user,item,score", lambda n: n % 11), {"max_score": 100}, "two-scales", {"max_score": 10}),
+        (log("user,item,score", lambda n: [0, 1, 80, 100, 1][n % 5]), {"max_score": 100}, "two-scales",
+         {"max_score": 100, "where": {"score": [80, 100]}}),
         (MOSTLY_VIEWS, {}, "mostly-dropped", {"where": {"kind": "try"}}),
     ],
-    ids=range(6),
+    ids=range(7),
 )  # fmt: skip
 def test_an_implausible_outcome_stops_until_it_is_settled_or_accepted(load, text, options, doubt, settled):
     with pytest.raises(BadInput, match=f"--accept {doubt}"):

@@ -42,6 +42,10 @@ def items(result):
         "Student,Q1,Q2,Q3\nPoints possible,2,3,1\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
         "Student,Percentages,Markets,Ratios\nMax,1,0,1\nbob,0,0,1\ncy,1,1,\n",
         "Q1,Q2,Q3\n1,0,1\n0,0,1\n1,1,\n",
+        "Name,1a,1b,2\nann,✓,✗,✓\nbob,✗,✗,✓\ncy,✓,✓,abs\n",
+        "Student,Q1,Q2,Q3,Correct\nann,1,0,1,2\nbob,0,0,1,1\ncy,1,1,-1,2\n",
+        "Student,Sums,Total area?,Ratios,Avg\nann,1,0,1,0.67\nbob,0,0,1,0.33\ncy,1,1,skipped,1\n",
+        "Name;Brüche;Winkel;Terme;Gesamt\nann;1;0;1;2\nbob;0;0;1;1\ncy;1;1;;2\nDurchschnitt;0,7;0,3;1;1,7\n",
         '"","V1","V2","V3"\n"1",1,0,1\n"2",0,0,1\n"3",1,1,NA\n',
         "ann,1,0,1\nbob,0,0,1\ncy,1,1,\n",
         "101,1,0,1,2\n102,0,0,1,1\n103,1,1,,2\n",
@@ -49,7 +53,7 @@ def items(result):
         "1,0,1,2\n0,0,1,1\n1,1,,2\n",
         workbook(Marks=[["Quiz"], ["Student", 1, 2, 3], ["ann", 1, 0, 1], ["bob", 0, 0, 1], ["cy", 1, 1]]),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_a_matrix_with_or_without_ids_titles_and_totals(load, text):
     answers, summary = load(text)
@@ -76,6 +80,10 @@ def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
     [
         (MATRIX.replace("bob,0,0", "bob,0,maybe"), "line 3, column 3: 'maybe'"),
         ("Student,Q1,Q2\nAnn,1,0\nAnn,0,0\n", "share a name"),
+        (
+            "Student,SIS User ID,Quiz 1 (7),Current Score\nPoints Possible,,9,(read only)\nAnn,1,5,55\n",
+            "for each question",
+        ),
         ("Question,Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
         (",Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
         ("Student,Q1,Q2,Q3\nann,A,C,B\nbob,A,D,B\n", "a column of marks for each question"),
@@ -84,7 +92,7 @@ def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
         ("Who,When,Said,Got,Then\nAnn,today,4,1,5\nBob,today,4,1,5\n", "a column of marks"),
         (MATRIX.replace("ann,1", "ann,about 1"), "line 2, column 2: 'about 1'"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_no_matrix_is_refused_and_no_name_gets_into_a_log(load, text, message):
     with pytest.raises(BadInput, match=message) as refusal:
@@ -155,6 +163,8 @@ def test_a_blank_in_a_finished_attempt(load, blanks, results):
         ("CHEM-101-Fall 2026-Unit 1 - Test", "CHEM-101-Spring 2027-Unit 1 - Test", "CHEM-101-Unit 1 - Test"),
         ("Maths 2025-Sums", "Maths 2026-Sums", "Maths-Sums"),
         ("CS1_FA26-001-Loops", "CS1_SP27-002-Loops", "CS1-Loops"),
+        ("BIO-2026FA-Cells", "BIO-2027SP-Cells", "BIO-Cells"),
+        ("BIO_26_27-Cells", "BIO-2027S1-Cells", "BIO-Cells"),
         ("MATH-F26-Week 1", "MATH-F26-Week 2", None),
         ("MATH-F26-Quiz 1", "BIO-F26-Quiz 1", None),
         ("MATH-101-Quiz", "MATH-102-Quiz", None),

@@ -37,6 +37,22 @@ def test_rows_per_skill_are_merged_whatever_their_ids(load, ids, seconds):
     assert (summary.answers, summary.looks_leaky) == (frame["flip"].nunique(), False)
 
 
+def flips_without_items(per, share, together):
+    """A share of the flips have a copy, which follows once so many flips have been written."""
+    random = np.random.default_rng(0)
+    flip = np.arange(8000).repeat(1 + (random.random(8000) < share))
+    nth = np.r_[False, flip[1:] == flip[:-1]]
+    skill = (random.integers(11, size=8000)[flip] + nth * (per == "skill")) % 11
+    frame = pd.DataFrame({"user": flip // 40, "skill": skill, "correct": random.integers(2, size=8000)[flip]})
+    return frame.iloc[np.lexsort([nth, flip // together])].to_csv(index=False)
+
+
+@pytest.mark.parametrize("per", ["skill", "option"])
+@pytest.mark.parametrize(("share", "together"), [(1, 5), (1, 10), (0.7, 4), (0.2, 1), (0, 1)])
+def test_copies_look_leaky_though_they_are_few_or_far_apart(load, per, share, together):
+    assert load(flips_without_items(per, share, together))[1].looks_leaky == (share > 0)
+
+
 def test_rows_per_option_are_merged(load):
     frame = repeated_flips("option", (4, 4), True, "own", 0)
     assert load(frame.drop(columns="flip").to_csv())[1].answers == frame["flip"].nunique()
@@ -57,13 +73,15 @@ def test_practice_until_right_stays(load, chance, seconds, without):
     assert (summary.answers, summary.looks_leaky) == (len(rows), False)
 
 
+@pytest.mark.parametrize("take_turns", [False, True])
 @pytest.mark.parametrize(("learn", "guess", "slip", "block"), [(0.3, 0.1, 0.05, 5), (0.2, 0.05, 0.02, 8)])
-def test_quick_learners_who_seldom_guess_or_slip_do_not_look_leaky(load, learn, guess, slip, block):
+def test_quick_learners_who_seldom_guess_or_slip_do_not_look_leaky(load, learn, guess, slip, block, take_turns):
     random, shape = np.random.default_rng(0), (200, 6, block)
     knows = np.logical_or.accumulate(random.random(shape) < learn, axis=2)
     correct = random.random(shape) < np.where(knows, 1 - slip, guess)
-    user, skill, _ = np.indices(shape).reshape(3, -1)
-    assert not load(pd.DataFrame({"user": user, "skill": skill, "correct": correct.ravel()}).to_csv())[1].looks_leaky
+    user, skill, turn = np.indices(shape).reshape(3, -1)
+    frame = pd.DataFrame({"user": user, "skill": skill, "correct": correct.ravel()})
+    assert not load(frame.iloc[np.lexsort([turn * take_turns, user])].to_csv(index=False))[1].looks_leaky
 
 
 @pytest.mark.parametrize("students", [2, 5, 12, 40])

@@ -101,3 +101,27 @@ def test_counts_from_a_start_need_their_unit(times):
     first, second = times("0", "90", time_unit="min")
     assert (second - first).seconds == 90 * 60
     assert times("0", "0") == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("never", "real"),
+    [
+        ("1970-01-01 00:00:00", "2026-01-05 10:00:00"),
+        ("0001-01-01T00:00Z", "2026-01-05T10:00Z"),
+        ("01/01/1900", "15/01/2026"),
+    ],
+)
+def test_a_programs_word_for_never_is_no_time(load, never, real):
+    rows = "user,item,correct,time\n" + f"a,p,1,{never}\na,q,0,{never}\n"
+    assert load(rows)[0]["time"].null_count == 2
+    assert load(rows)[0]["step"].to_pylist() == [0, 1]
+    assert load(f"{rows}a,r,0,{real}\n")[0]["time"].null_count == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("x", "5-Jan-26"), ("x", "Mon Jan  5 10:00:00 2026"), ("x", "20260105T100000Z"), ("day", "20260105")],
+)
+def test_dates_in_an_unused_column_are_pointed_out_though_a_cell_is_none(load, name, cell):
+    with pytest.raises(BadInput, match=f"The column {name} holds dates"):
+        load(f"user,item,correct,{name}\na,p,1,pending\n" + f"a,q,0,{cell}\n" * 9)

@@ -53,6 +53,8 @@ def _check_scale(part: Part, options: ReadOptions, findings: Findings) -> None:
     if max_score >= 10 and "item" in part.rows.column_names:
         items = part.rows.group_by("item").aggregate([("credit", "max"), ("credit", "count")])
         low |= ((items["credit_max"].to_numpy() == 1 / max_score) & (items["credit_count"].to_numpy() >= FEW)).any()
+    if max_score >= 20:  # hardly anyone scores exactly one point of so many
+        low |= np.count_nonzero(part.rows["credit"].to_numpy() == 1 / max_score) > max(len(part.rows) / 10, 1)
     if low:
         message = f"{part.name} has scores that seem to be on another scale than 0 to {max_score:g}."
         findings.stop("two-scales", options, message, "Check --max-score, or give the file a column max_score.")

@@ -1,16 +1,20 @@
 """Spotting copies of answers that were not merged, from which a model would learn to repeat an earlier result."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
 from dkt.ingest.findings import Findings
 from dkt.ingest.times import SECOND
-from dkt.sorting import groups, in_company, sort_order, starts
+from dkt.sorting import groups, sort_order, starts
 
 FEWEST, MOST = 40, 100_000  # answers looked at
 # In honest tutoring logs under 1% of wrong answers lie in a run of 30 on one skill; in ASSISTments' faulty one, 18%.
 LONG_RUN, SHARE_IN_LONG_RUNS = 30, 0.08
-ECHO = 0.06
+# By how much more often a result may match the one before it than the one before that.
+LEAST_ECHO, ECHO, FAR_ECHO = 0.02, 0.06, 0.15
+LAGS = range(2, 21)  # a quiz that is written out once for each skill has its copies this many rows apart
 STRETCH = 20  # answers
 
 
@@ -21,11 +25,14 @@ def looks_leaky(rows: Rows, order: np.ndarray, step: np.ndarray, findings: Findi
     answers, step = rows.take(order[sample[: 2 * MOST]]), step[sample[: 2 * MOST]]
     # Answers that share a step cannot leak into each other, so one stands for them all.
     steps = answers.take(starts(answers.student, step))
+    few = steps.take(np.arange(min(len(steps), MOST // 5)))
     signs = {
         "an item that is answered again always has the same result": _items_repeat(answers, step),
         "answers a moment apart always have the same result": _moments_repeat(steps),
         "wrong answers come in very long runs": _has_long_runs(steps),
-        "results repeat from row to row": _echoes(steps),
+        "results repeat from row to row": _seldom_alone(steps) or _echoes(steps, 1, ECHO),
+        "results repeat a few rows on": any(_echoes(few, lag, FAR_ECHO) for lag in LAGS),
+        "results on a skill come in pairs": _echoes(_by_skill(few), 1, FAR_ECHO),
         "stretches of students' histories come twice": _stretches_repeat(steps),
     }
     if sign := next((sign for sign, seen in signs.items() if seen), None):
@@ -64,19 +71,44 @@ def _has_long_runs(rows: Rows) -> bool:
     return len(long) >= 5 and bool(long.sum() > SHARE_IN_LONG_RUNS * length.sum())
 
 
-def _echoes(rows: Rows) -> bool:
-    """A result tells hardly more about the next than about the one after, and one often stands alone among others."""
+def _seldom_alone(rows: Rows) -> bool:
+    """In honest data, a result often differs from both of its neighbours."""
     third = np.flatnonzero(rows.student[2:] == rows.student[:-2]) + 2
-    if len(third) < FEWEST:
-        return False
     this, last, before_last = (rows.correct[third - back] for back in range(3))
     changed = last != before_last
-    if changed.sum() >= FEWEST and (this != last)[changed].mean() < 0.1:
-        return True
+    return bool(changed.sum() >= FEWEST and (this != last)[changed].mean() < 0.1)
+
+
+def _echoes(rows: Rows, lag: int, most: float) -> bool:
+    """Whether a result tells far more about the one `lag` rows on than about the one as far again.
+
+    What a student knows fades slowly, and a copy is gone at once. So the allowance grows with what the farther
+    result tells, up to `most`.
+    """
+    at = np.flatnonzero(rows.student[2 * lag :] == rows.student[: -2 * lag]) + 2 * lag
+    if most == FAR_ECHO:  # a retake may be as far on as a copy, and `_items_repeat` tells them apart
+        at = at[(rows.item[at] == ABSENT) | (rows.item[at] != rows.item[at - lag])]
+    if len(at) < FEWEST:
+        return False
+    this, near, far = (rows.correct[at - back] for back in (0, lag, 2 * lag))
     # Quick learners echo too: a skill that is learned begins a run of right answers, and the next one of wrong.
-    learned = max(np.mean((this - last) * (rows.skills[third] == rows.skills[third - 1])), 0)
-    echo = np.mean(this == last) - np.mean(this == before_last) - 2 * learned
-    return bool(echo > ECHO + 2.5 / np.sqrt(len(third)))
+    learned = max(np.mean((this - near) * (rows.skills[at] == rows.skills[at - lag])), 0)
+    usual = _agreement(this, far)
+    if lag > 1:  # steady progress makes all near rows alike, and not those at one distance
+        usual = max(usual, min(_agreement(this, rows.correct[at - lag + side]) for side in (-1, 1)))
+    allowance = min(LEAST_ECHO + 2 * max(usual, 0), most)
+    return bool(_agreement(this, near) - usual - 2 * learned > allowance + 2.5 / np.sqrt(len(at)))
+
+
+def _agreement(one: np.ndarray, other: np.ndarray) -> float:
+    """How much more often two results match than they would by chance."""
+    return float(2 * (np.mean(one & other) - one.mean() * other.mean()))
+
+
+def _by_skill(rows: Rows) -> Rows:
+    """Each student's answers on one skill, as a history of their own."""
+    some = rows.take(sort_order(rows.student, rows.skills))
+    return replace(some, student=starts(some.student, some.skills).cumsum())
 
 
 def _stretches_repeat(rows: Rows) -> bool:
@@ -88,5 +120,8 @@ def _stretches_repeat(rows: Rows) -> bool:
     mixed = (np.bitwise_count(results ^ (results >> 1)) >= 7) & (student == rows.student[STRETCH - 1 :])
     if mixed.sum() < FEWEST:
         return False
-    stretch = np.sort(groups(student[mixed], rows.skills[: len(results)][mixed], results[mixed]))
-    return bool(in_company(starts(stretch)).mean() > 0.1)
+    stretch = groups(student[mixed], rows.skills[: len(results)][mixed], results[mixed])
+    order = sort_order(stretch)
+    # One that overlaps its twin is only a rhythm, as of skills that take turns.
+    again = ~starts(stretch[order])[1:] & (np.diff(np.flatnonzero(mixed)[order]) >= STRETCH)
+    return bool(again.mean() > 0.05)

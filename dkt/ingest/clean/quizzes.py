@@ -16,9 +16,12 @@ from dkt.ingest.sources.typed import FRAME
 DOWNLOAD = re.compile(
     r"(?i)(.+-.+)-(grades|bewertung(en)?|notes|notas|calificaciones|valutazioni|cijfers|oceny|оценки)"
 )
-SEASON = r"fall|autumn|spring|summer|winter|fa|sp|su|wi|ws|ss|wise|sose|[fsw]"
+SEASON = r"fall|autumn|spring|summer|winter|aut|spr|sum|win|fa|sp|su|wi|ws|ss|wise|sose|[fsw]"
 TERM = re.compile(
-    rf"(?i)[\s_.]*(?:(?<![a-z])(?:{SEASON})[\s_]?(?:20)?\d\d|(?<!\d)20\d\d[a-z]?)(?:[/_]?\d\d)?(?![\da-z])"
+    rf"""(?ix) [\s_.]* (?: (?<![a-z]) (?:{SEASON}) [\s_]? (?:20)? \d\d  # F26, Spring 2027
+                        | (?<!\d) 20\d\d (?: {SEASON} | [st]\d | [a-z] )?  # 2026, 2026FA, 2026S1
+                        | (?<=[\s_]) [23]\d (?=[/_][23]\d)  # 26_27
+                    ) (?: [/_]? \d\d )? (?![\da-z])"""
 )
 SECTION = re.compile(
     rf"(?i)\s*({SEASON}|[a-z]|0\d+|\d\d|(t|s|term|sem|semester|sec|section|group)[\s_]?(\d+|\b[a-z]))?\s*"

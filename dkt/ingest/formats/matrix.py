@@ -19,10 +19,11 @@ from dkt.ingest.sources.sheet import Sheet, Source
 NAME = "matrix"
 IDS = "student id|user id|id|sid|student number|id number|username|login|@|student|user|learner|pupil"
 TITLE = re.compile(r"(?s)(.*?)\s*(?:(?:\s/|out of|\()\s*(\d+)(?: ?(?:pts?|points?|marks?)\))?)?")  # Q1 /2, Q1 (2 pts)
-TOTAL = re.compile(r"(?i)(overall|final|sum|score|grade|marks?|result|percent|average|mean|sis)\b.*|.*(total|%).*")
+SUMS = "totals?|sum|average|avg|mean|median|percent|correct|summe|gesamt|durchschnitt|mittelwert|moyenne|promedio"
+TOTAL = re.compile(rf"(?i)(overall|final|score|grade|marks?|result|sis|number correct|{SUMS})\b[^?]*|.*(total|%)[^?]*")
 # What the first cell of a row says, if the row is no student's. Max alone is a student.
 FULL_MARKS = re.compile(r"(?i)(?!max$)(\W*(max(imum)?|full|possible|points|marks|score|out of))+\W*")
-FOOTER = re.compile(r"(?i)(\W*(class|totals?|sum|average|avg|mean|median|percent|correct))+\W*")
+FOOTER = re.compile(rf"(?i)(\W*(class|{SUMS}))+\W*")
 QUESTION = re.compile(r"(?i)(q|question|item)\W*\d+")
 
 
@@ -61,8 +62,14 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
         quiz.columns["student"] = _anonymous(list(quiz.cells.values()))
     elif not named:
         quiz.columns["name"] = replace(first, name="1")
-    empty = (LEFT_BLANK if options.blanks == "wrong" else np.nan, np.nan)
-    found = quiz.found(of_students, lambda text: cells.a_score(text) if text else empty, anonymous=anonymous)
+
+    def score(text: str) -> tuple[float, float]:
+        marks, full_marks = cells.a_score(text)
+        if text and marks != cells.BLANK:
+            return marks, full_marks
+        return LEFT_BLANK if options.blanks == "wrong" else np.nan, np.nan
+
+    found = quiz.found(of_students, score, anonymous=anonymous)
     by_name = student is not None and not re.search(r"[\d@]", "".join(sheet.samples[student]))
     if by_name and not {"time", "attempt"} & quiz.columns.keys():
         quiz.refuse_namesakes(found, of_students)
@@ -72,9 +79,13 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
 def _could_be_header(sheet: Sheet, options: ReadOptions) -> bool:
     """Not that of a table with a row per answer, nor of one with a row per question and students across the top."""
     results = {sheet.keys[at] for at in roles.candidates(sheet, "correct", options)}
+    if sum(bool(QUESTION.fullmatch(name)) for name in sheet.header) > 1:
+        results -= {"correct"}  # a total
     per_answer = results - roles.IN_MARKS or any(roles.candidates(sheet, role, options) for role in ("item", "skill"))
     if len(sheet.header) < 2 or per_answer or any(map(QUESTION.fullmatch, sheet.samples[0])):
         return False
+    if {"currentscore", "sisuserid"} <= set(sheet.keys):
+        return False  # Canvas's gradebook, whose columns are whole assignments
     # A Google Form's sheet has a score like `3 / 5`, and then responses, which may be true, false or numbers.
     return "score" not in sheet.keys or " / " not in "".join(sheet.samples[sheet.keys.index("score")])
 
@@ -93,7 +104,8 @@ def _columns_of_marks(sheet: Sheet, student: int | None, options: ReadOptions) -
     numbers = [number for number in _marks([str(one.item) for one in questions]) if number >= 0]
     if not all(one.item for one in questions) or len(_marks(below)) < len(below) / 2:
         return []  # a title above the header
-    if numbers and (numbers != sorted(set(numbers)) or not 1 <= numbers[0] < 2 <= len(numbers)):
+    has_titles = any(re.fullmatch(r"(?i)\d+[a-z]|q\d+", str(one.item)) for one in questions)  # as in 1a, 1b, 2
+    if numbers and (numbers != sorted(set(numbers)) or not (has_titles or 1 <= numbers[0] < 2 <= len(numbers))):
         return []  # a student's row below it
     return questions
 

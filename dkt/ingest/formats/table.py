@@ -30,7 +30,7 @@ def read(source: Source, options: ReadOptions) -> Found | None:
         return None
     columns = sheet.read(roles.choose_columns(sheet, options), options)
     found = Found(sheet, columns, *cells.scores(columns["correct"]), plain=True)
-    minus_ones = np.count_nonzero(found.marks == cells.BLANK)
+    minus_ones = np.count_nonzero((found.marks == cells.BLANK) & np.isnan(found.full_marks))  # not in words
     if minus_ones > max(len(found.marks) / 10, 2) and not (options.blanks or options.questions or 0 in found.marks):
         raise BadInput(f"{sheet.name} has -1 but no 0. Say what it means with --blanks wrong, or --blanks drop.")
     if "other_id" in columns:
