@@ -8,6 +8,7 @@ import gzip
 import json
 import multiprocessing
 import shutil
+import sqlite3
 import statistics
 import tempfile
 import time
@@ -15,6 +16,7 @@ import timeit
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +29,7 @@ import pyarrow.csv as csv
 from dkt.ingest import read, read_frame
 from dkt.ingest.clean import clean
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.places import DatabaseUrl
 from dkt.tables import write_table
 
 QUESTIONS = 20  # of a quiz
@@ -129,6 +132,29 @@ def canvas_quiz(count: int, path: Path) -> None:
     write_csv(pa.table([*columns, text, text, text], names=[*header, "n correct", "n incorrect", "score"]), path)
 
 
+def quiz(count: int, path: Path, attempt: list[str], question: list[str]) -> None:
+    """A row per attempt. `attempt` titles the student and the time, and `question` a question's columns."""
+    attempts = log(count)[: count // QUESTIONS]
+    size = len(attempts)
+    header, columns = list(attempt), [attempts["order_id"], attempts["timestamp"], filled(size, "")][: len(attempt)]
+    for number, mark in enumerate(marks(size), 1):
+        for title in question:
+            name, _, cell = title.format(number).partition("=")  # with no cell, the column has the marks
+            header, columns = [*header, name], [*columns, filled(size, cell) if cell else mark]
+    write_csv(pa.table(columns, names=header), path)
+
+
+def brightspace(count: int, path: Path) -> None:
+    table = log(count).rename_columns(["Attempt", "Username", "Q Text", "Answer Match", "Score", "Attempt End"])
+    write_csv(table.append_column("Out Of", filled(count, "1")), path)
+
+
+def sqlite(count: int, path: Path) -> None:
+    with closing(sqlite3.connect(path)) as connection:
+        log(count).to_pandas().to_sql("log", connection, index=False)
+    path.with_suffix(".sql").write_text("SELECT * FROM log")
+
+
 def canvas_outcomes(count: int, path: Path) -> None:
     table = log(count)
     columns = {
@@ -202,6 +228,25 @@ CASES: dict[str, Callable[[int, Path], None]] = {
     "json-lines": table_json,
     "moodle": moodle,
     "canvas-quiz": canvas_quiz,
+    "canvas-new-quiz": partial(
+        quiz, attempt=["ID", "Submitted"], question=["ItemID={}", "ItemType=choice", "Solve=x", "EarnedPoints"]
+    ),
+    "forms": partial(quiz, attempt=["Email", "Completion time"], question=["Solve {}=x", "Points - Solve {}"]),
+    "blackboard": partial(
+        quiz,
+        attempt=["Username"],
+        question=[
+            "Question {0}=Solve {0}",
+            "Answer {}=x",
+            "Possible Points {}=1",
+            "Auto Score {}",
+            "Manual Score {}=-",
+        ],
+    ),
+    "brightspace": brightspace,
+    "gradescope": partial(quiz, attempt=["SID", "Submission Time", "Total Score"], question=["{}: Solve (1.0 pts)"]),
+    "matrix": partial(quiz, attempt=["Student"], question=["Q{}"]),
+    "sqlite": sqlite,
     "canvas-outcomes": canvas_outcomes,
     "datashop": datashop,
     "three-line": three_line,
@@ -211,8 +256,12 @@ CASES: dict[str, Callable[[int, Path], None]] = {
 
 
 def measure(path: Path) -> str:
+    query = path.with_suffix(".sql")
     start = time.perf_counter()
-    export = read(path, ReadOptions())
+    if query.exists():
+        export = read(DatabaseUrl(f"sqlite:///{path}"), ReadOptions(query=query))
+    else:
+        export = read(path, ReadOptions())
     middle = time.perf_counter()
     _, summary = clean([export], ReadOptions())
     end = time.perf_counter()

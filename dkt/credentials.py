@@ -18,6 +18,8 @@ AFTER_SCHEME = re.compile(
         (?: \? (?P<query> .* ) )?""",
     re.VERBOSE,
 )
+# A colon, then a slash or a question mark, then an @: in `ada:12/34@db` and `ada:p@ss/w@db`, the host may be `db`.
+IN_DOUBT = re.compile(r"[^/?:]*:(?!\$\{)[^/?]*[/?].*@", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,18 @@ class Address:
         rest = reveal(rest) if VARIABLE.fullmatch(rest) else rest
         if parts := _parts(rest):
             login, place, query = parts.groups("")
-        else:
-            login, _, rest = rest.rpartition("@")
+        elif rest.count("@") == 1 and not AFTER_SCHEME.fullmatch(rest):
+            login, _, rest = rest.partition("@")
             place, _, query = rest.partition("?")
+        else:  # a guess could send the password to another host
+            raise BadInput(
+                "The source's address is malformed, or does not show where its password ends. Put the password in a "
+                "variable, as in postgresql://USER:${DKT_SECRET_LMS}@HOST/DATABASE, and write any other @ as %40."
+            )
         user, _, password = reveal(login).partition(":")
         pairs = [pair.partition("=") for pair in (reveal(query) if VARIABLE.fullmatch(query) else query).split("&")]
         options = {name: unquote(reveal(value)) for name, _, value in pairs if name}
-        return cls(scheme.lower(), reveal(place), unquote(user) or None, unquote(password) or None, options)
+        return cls(scheme.lower(), unquote(reveal(place)), unquote(user) or None, unquote(password) or None, options)
 
 
 def shown(source: str) -> str:
@@ -79,13 +86,20 @@ def conceal(source: str) -> str:
 def reveal(url: str) -> str:
     for name in VARIABLE.findall(url):
         if name not in os.environ:
-            raise BadInput(f"The source's address needs the variable {name}. Set it, or give the whole address again.")
+            raise BadInput(
+                f"The source's address needs the variable {name}. Set it, save it as the Prefect Secret block "
+                f"{block_name(name)}, or give the whole address again."
+            )
     return VARIABLE.sub(lambda variable: os.environ[variable[1]], url)
 
 
+def block_name(variable: str) -> str:
+    return variable.lower().replace("_", "-")
+
+
 def _parts(after_scheme: str) -> re.Match[str] | None:
-    """None if any part may be secret, as when a password holds a slash. In `ada:12/34@host`, 12 is no port."""
-    return None if re.match(r"[^/?@]*:\d+/[^?]*@", after_scheme) else AFTER_SCHEME.fullmatch(after_scheme)
+    """None if any part may be secret, as when a password holds a slash."""
+    return None if IN_DOUBT.match(after_scheme) else AFTER_SCHEME.fullmatch(after_scheme)
 
 
 def as_variable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A made-up Moodle on a real PostgreSQL, and a real S3 server, SeaweedFS, on loopback."""
+"""A made-up Moodle on a real PostgreSQL, and a real S3 and SFTP server, SeaweedFS, on loopback."""
 
 import json
 import os
@@ -25,11 +25,12 @@ def moodle(postgres):
 class S3:
     def __init__(self, folder):
         import boto3
+        import paramiko
         from botocore.config import Config
 
         self.folder = folder
         ports = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
-        self.ports = {name: any_port() for name in ports} | {"s3.port.iceberg": 0}
+        self.ports = {name: any_port() for name in [*ports, "sftp.port"]} | {"s3.port.iceberg": 0}
         self.endpoint = f"http://127.0.0.1:{self.ports['s3.port']}"
         self.variables = {
             "AWS_ENDPOINT_URL": self.endpoint,
@@ -41,13 +42,18 @@ class S3:
         }
         user = {"name": "dkt", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
         (folder / "users.json").write_text(json.dumps({"identities": [user]}))
+        user = {"Username": "ada", "Password": SECRET, "HomeDir": "/", "Permissions": {"/": ["*"]}}
+        (folder / "sftp.json").write_text(json.dumps([user]))
+        self.host_key = paramiko.ECDSAKey.generate()
+        self.host_key.write_private_key_file(folder / "host-key")
         once = Config(retries={"total_max_attempts": 1})
         self.client = boto3.client("s3", "us-east-1", None, False, None, self.endpoint, KEY, SECRET, config=once)
 
     def start(self):
         command = ["weed", "server", "-s3", "-s3.config=users.json", "-dir=.", "-ip=127.0.0.1", "-master.peers=none"]
         command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=500"]
-        command += [f"-{part}.localSocket={part}.sock" for part in ("s3", "filer")]
+        command += ["-sftp", "-sftp.userStoreFile=sftp.json", "-sftp.sshPrivateKey=host-key"]
+        command += [f"-{part}.localSocket={part}.sock" for part in ("s3", "filer", "sftp")]
         command += [f"-{name}={port}" for name, port in self.ports.items()]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
@@ -96,7 +102,7 @@ class Bucket:
             Bucket=self.name, Key=key, Body=content.read_bytes() if isinstance(content, Path) else content
         )
 
-    def keys(self):
+    def listed(self):
         return [one["Key"] for one in self.client.list_objects_v2(Bucket=self.name).get("Contents", [])]
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from dkt.errors import BadInput
+from flows.cli.blocks import load_secrets
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import Lines, aligned, data_lines
 from flows.cli.options import SOURCES, ReadingArguments, as_published_option, reading_options, sources_argument
@@ -32,6 +33,7 @@ def inspect(
         check_extension(write_skills)
         if write_skills.exists() and not can_bring_up_to_date(write_skills, options):
             raise BadInput(f"{write_skills} exists, and what was filled in could be lost. Choose another name.")
+    load_secrets(source)
     answers, summary = read_answers(source, options)
     if output:
         ingest.write_answers(answers, output)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from flows.cli.blocks import load_secrets
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import aligned, data_lines
 from flows.cli.options import (
@@ -27,6 +28,7 @@ def predict(source: list[str], output: Path, reference: str | None, name: str, r
     """Write each answer's probability, from earlier steps only."""
     from tasks.score import score
 
+    load_secrets(source)
     result = score(source, reading.options, output, "predictions", name, reference)
     show(result, _summary(result))
 
@@ -59,6 +61,7 @@ def mastery(
     from tasks.score import score
 
     what = "students" if students else "mastery"
+    load_secrets(source)
     result = score(source, reading.options, output, what, name, reference, rules=settings, **terms)
     show(result, _summary(result))
 

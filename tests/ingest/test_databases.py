@@ -134,7 +134,7 @@ def test_a_database_that_is_down_is_tried_again(postgres, select, monkeypatch):
     assert len(connections) == remote.ATTEMPTS
 
 
-@pytest.mark.parametrize("password", ["p@ss:word", "12/34", "a/b?c#d@e", "sp ace&=+"])
+@pytest.mark.parametrize("password", ["p@ss:word", "a/b?c#d", "sp ace&=+"])
 def test_a_password_may_hold_anything_and_is_never_shown(moodle, password, monkeypatch):
     moodle.week(1)
     place = moodle.url.rpartition("@")[2]
@@ -149,6 +149,17 @@ def test_a_password_may_hold_anything_and_is_never_shown(moodle, password, monke
     with pytest.raises(Unavailable, match="password authentication failed") as failure:
         dkt.read(f"postgresql://{user}:{password}{PASSWORD}@{place}")
     assert PASSWORD not in str(failure.value)
+
+
+@pytest.mark.parametrize("password", ["12/34", "p@ss/word", "p@ss?word", "a/b@c"])
+def test_a_password_that_could_end_in_two_places_needs_a_variable(password, monkeypatch):
+    for url in (typed := f"mysql://ada:{password}@127.0.0.1/lms"), conceal(typed):
+        assert shown(url) == "mysql://..."
+        with pytest.raises(BadInput, match="where its password ends"):
+            Address.of(url)
+    monkeypatch.setenv("DKT_SECRET_LMS", password)
+    address = Address.of("mysql://ada:${DKT_SECRET_LMS}@127.0.0.1/a@b")
+    assert (address.password, address.place) == (password, "127.0.0.1/a@b")
 
 
 def test_the_answer_log_needs_no_query(url):

@@ -1,7 +1,9 @@
 import gzip
+import time
 from urllib.parse import quote
 
 import pandas as pd
+import paramiko
 import pytest
 
 import dkt
@@ -72,3 +74,27 @@ def test_what_is_missing_or_down_is_named(bucket):
         dkt.read("s4://bucket")
     with pytest.raises(Unavailable, match=f"Could not read {bucket.url}: Could not connect"):
         dkt.read(f"{bucket.url}?endpoint_url=http://127.0.0.1:{any_port()}")
+
+
+def test_sftp_gives_the_password_only_to_a_known_server(s3, bucket, tmp_path, monkeypatch):
+    for name, content in WEEKS.items():
+        bucket.put(name, content)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    port = s3.ports["sftp.port"]
+    url = f"sftp://ada:{SECRET}@127.0.0.1:{port}/buckets/{bucket.name}"
+    (tmp_path / ".ssh").mkdir()
+
+    def trust(key):
+        (tmp_path / ".ssh" / "known_hosts").write_text(f"[127.0.0.1]:{port} {key.get_name()} {key.get_base64()}\n")
+
+    with pytest.raises(BadInput, match="is not in .*known_hosts"):
+        dkt.read(url)
+    trust(paramiko.ECDSAKey.generate())
+    with pytest.raises(BadInput, match="is not in .*known_hosts"):
+        dkt.read(url)
+    trust(s3.host_key)
+    pd.testing.assert_frame_equal(dkt.read(url), dkt.read(saved(tmp_path / "copy")))
+    assert all(abs(file.modified - time.time()) < 600 for file in places(url))
+    with pytest.raises(Unavailable, match="Authentication failed"):
+        dkt.read(url.replace(SECRET, "hunter2"))

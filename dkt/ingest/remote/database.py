@@ -95,6 +95,8 @@ def _engine(source: str, address: Address) -> "sqlalchemy.Engine":
         if scheme(source) == "sqlite":
             uri = sqlite_file(source).as_uri()
             url = url.set(database=uri, query={"timeout": "60"} | options | {"mode": "ro", "uri": "true"})
+        elif not url.database:
+            raise ValueError
         else:
             options = {"connect_timeout": str(TIMEOUT)} | options
             url = url.set(username=address.user, password=address.password, query=options)

@@ -91,10 +91,9 @@ def _opened(source: str) -> Iterator[tuple[Any, str]]:
         raise BadInput(f"{address.scheme}:// is no kind of source. Some are postgresql, mysql, sqlite, s3 and sftp.")
     try:
         with ExitStack() as stack:
-            fsspec.get_filesystem_class(address.scheme)
             url = f"{address.scheme}://{address.place}"
-            # A cached instance would list the files as they were.
-            store, root = fsspec.url_to_fs(url, skip_instance_cache=True, use_listings_cache=False, **_options(address))
+            # A cached instance would list the files as they once were.
+            store, root = fsspec.url_to_fs(url, skip_instance_cache=True, **_options(address))
             if EXTRAS.get(address.scheme) == "sftp":
                 stack.callback(store.client.close)
             yield store, root
