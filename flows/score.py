@@ -39,7 +39,7 @@ def score(
         output: A .csv, .parquet or .xlsx file, or .html for the class report. By default in `scores` under DKT_HOME.
         what: `mastery`, `students` (who needs help, and who has stopped) or `predictions`.
         model: A model folder, a version or an MLflow URI. By default the champion, else the newest version.
-        at: The day to give mastery on, such as 2026-01-05. By default, just after each student's last answer.
+        at: The day to give mastery on: `today` or 2026-01-05. By default, just after each student's last answer.
         prerequisites: The path of a table with the columns skill and needs, for advice to follow.
         rules: Thresholds of mastery and help, such as `{"mastered": 0.9}`.
         course: What the class report calls the course. By default `name`.

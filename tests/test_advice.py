@@ -116,6 +116,7 @@ def test_a_day_means_its_end_and_leaves_out_later_answers():
     answers = table(*work("a11", on=0), *work("a000", on=1))
     for at in "2026-01-01", date(2026, 1, 1), "2026-01-02T13:00:00+02:00":
         assert column(mastery(MODEL, answers, at=at), "attempts")["a"] == 2
+    assert Assessment(MODEL, answers, at="today").at >= datetime.now(UTC) - timedelta(minutes=1)
     with pytest.raises(BadInput, match="2026-01-05"):
         mastery(MODEL, answers, at="1/2/2026")
     with pytest.raises(BadInput, match="times"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from functools import cached_property
 
 import numpy as np
@@ -98,12 +98,12 @@ def moment(at: When | None) -> pd.Timestamp | None:
     if at is None:
         return None
     if isinstance(at, str):
-        text = at.strip()
+        text = datetime.now(UTC).date().isoformat() if at == "today" else at.strip()
         with suppress(ValueError):
             at = datetime.fromisoformat(text)
             at = date.fromisoformat(text)
     if not isinstance(at, date) or at is pd.NaT:
-        raise BadInput("The date of `at` is written as 2026-01-05, or with a time as 2026-01-05T09:30:00Z.")
+        raise BadInput("The date of `at` is `today`, or is written as 2026-01-05, or with a time as 2026-01-05T09:30:00Z.")
     found = pd.Timestamp(at if isinstance(at, datetime) else datetime.combine(at, time.max)).as_unit("us")
     return found.tz_convert("UTC") if found.tz else found.tz_localize("UTC")
 
@@ -135,7 +135,8 @@ def _of_group(answers: pa.Table, group: str) -> pa.Table:
     members = [student for student, groups in student_groups(answers).items() if group in groups]
     if not members:
         known = sorted({one for groups in student_groups(answers).values() for one in groups})
-        raise BadInput(f"There is no group called {group!r}. There are: {', '.join(known) or 'none'}.")
+        missing = "There is no group of that name."
+        raise BadInput(f"{missing} There are: {', '.join(known) or 'none'}.", for_log=missing)
     for kind in "student_names", "student_groups":
         by_id = labels(answers, kind)
         answers = with_labels(answers, kind, {student: by_id[student] for student in members if student in by_id})

@@ -37,6 +37,8 @@ def read_prerequisites(source: "str | os.PathLike[str] | pd.DataFrame | None") -
     """From a file or a frame with the columns `skill` and `needs`. A cell may join several skills with ~~."""
     if source is None:
         return {}
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise BadInput("The prerequisites are a file or a DataFrame, with the columns `skill` and `needs`.")
     frame = source if isinstance(source, pd.DataFrame) else _read(Path(source).expanduser())
     frame = frame.rename(columns=lambda name: str(name).strip().lower())
     if any(list(frame.columns).count(name) != 1 for name in COLUMNS):

@@ -39,7 +39,7 @@ def predict(source: list[str], output: Path, reference: str | None, name: str, r
     "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .xlsx, or .html for a report."
 )
 @click.option("--students", is_flag=True, help="A row for each student: who needs help and why, and who has stopped.")
-@click.option("--at", metavar="DATE", help="Such as 2026-01-05. By default, just after each student's last answer.")
+@click.option("--at", metavar="DATE", help="`today` or 2026-01-05. By default, each student's last answer.")
 @click.option("--prerequisites", metavar="FILE", help="A table with the columns skill and needs, for advice to follow.")
 @click.option("--group", metavar="GROUP", help="Only the students of this group or section.")
 @click.option("--course", metavar="TITLE", help="What the class report calls the course. By default, --name.")
