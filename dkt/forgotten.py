@@ -15,6 +15,7 @@ from dkt.files import whole
 if TYPE_CHECKING:
     from dkt.ingest.export import Export, Part
 
+FORMAT_VERSION = 1
 REASON = "student forgotten"  # under which their rows are counted as dropped
 
 
@@ -28,7 +29,7 @@ class Forgotten:
         """Nobody, if there is no such file."""
         try:
             stored = json.loads(path.read_text())
-            return cls(stored["salt"], frozenset(stored["digests"]))
+            version, listed = int(stored["format_version"]), cls(stored["salt"], frozenset(stored["digests"]))
         except FileNotFoundError:
             return cls()
         except (ValueError, KeyError, TypeError):
@@ -36,10 +37,13 @@ class Forgotten:
                 f"{path}, the list of forgotten students, is damaged. Restore it from a backup, or delete it and run "
                 "`dkt forget` for each of them again."
             ) from None
+        if version > FORMAT_VERSION:
+            raise BadInput(f"{path} has format version {version}, which this dkt cannot read. Upgrade dkt.")
+        return listed
 
     def save(self, path: Path) -> None:
         with whole(path) as partial:
-            partial.write_text(json.dumps({"format_version": 1, "salt": self.salt, "digests": self.key}))
+            partial.write_text(json.dumps({"format_version": FORMAT_VERSION, "salt": self.salt, "digests": self.key}))
 
     def __contains__(self, student: str) -> bool:
         return bool(self.digests) and self._digest(student) in self.digests

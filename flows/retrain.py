@@ -13,6 +13,7 @@ from dkt import models
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
 from dkt.recipe import Recipe
+from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills
 from flows.prepare import listed, read_options
 from flows.training import train_and_log
 from tasks import inbox, nights, registry, replay, seen, store
@@ -20,6 +21,7 @@ from tasks.cache import Output, key
 from tasks.challenge import challenge
 from tasks.class_reports import class_reports
 from tasks.evaluate import metrics
+from tasks.provenance import Provenance
 from tasks.read import clean
 from tasks.recovery import watched
 from tasks.sources import check_output
@@ -33,14 +35,14 @@ Result = dict[str, Any]
 @watched
 def retrain(
     source: str | list[str] | None = None,
-    model: str = models.DEFAULT,
-    settings: dict[str, Any] | None = None,
-    name: str = "dkt",
+    model: Model = models.DEFAULT,
+    settings: Settings = None,
+    name: Name = "dkt",
     settle_seconds: float = 0,
-    columns: dict[str, str] | None = None,
-    skills: str | None = None,
-    format: str | None = None,
-    reading: dict[str, Any] | None = None,
+    columns: Columns = None,
+    skills: Skills = None,
+    format: Format = None,
+    reading: Reading = None,
     reports: str | None = None,
     notify: str | list[str] | None = None,
     folder: str | None = None,
@@ -49,7 +51,6 @@ def retrain(
 
     Args:
         source: Folders, files, databases or other URLs, which together hold the whole history.
-        name: The course: its MLflow experiment and registered model.
         settle_seconds: A file that changed more lately than this waits for the next run.
         reports: A folder for the class report of each group.
         notify: Where alerts go: webhooks, Apprise URLs, or notification blocks as TYPE/NAME.
@@ -87,19 +88,20 @@ def _read_and_decide(
     if data["looks_leaky"]:
         raise BadInput(next(finding["message"] for finding in data["findings"] if finding["kind"] == "leak"))
     night.note(seen.newest_answer(cleaned), data["findings"], options.accept)
-    return cleaned, {"data": data} | _decide(gathered.memory, cleaned, recipe)
+    to = Destination(night.name, origin=registry.RETRAINING, data=Provenance.of(inbox.or_inbox(sources)))
+    return cleaned, {"data": data} | _decide(gathered.memory, cleaned, recipe, to)
 
 
-def _decide(memory: inbox.Memory, cleaned: Output, recipe: Recipe) -> Result:
+def _decide(memory: inbox.Memory, cleaned: Output, recipe: Recipe, to: Destination) -> Result:
     name, splits = memory.name, split(cleaned)
-    work = key(splits.digest, recipe.model, recipe.settings)
+    work = key(splits.digest, *recipe.identity)
     champion = registry.champion(name)
     sound = champion is None or registry.is_whole(name, champion)
     if work == memory.decided and registry.holds(name, memory.run_id) and sound:
         memory.save()
         return {"reason": "Nothing new: the answers and the settings are those of the last retraining."}
 
-    done = train_and_log(cleaned, splits, recipe, Destination(name, origin=registry.RETRAINING))
+    done = train_and_log(cleaned, splits, recipe, to)
     verdict = challenge(name, recipe, cleaned, splits, done.evaluated, done.replayed, done.logged)
     conventions = done.trained.json("model/model.json")["conventions"]
     replace(memory, decided=work, run_id=done.logged.run_id, conventions=conventions).save()

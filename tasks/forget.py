@@ -1,10 +1,10 @@
-"""Removing students from everything under DKT_HOME that dkt wrote."""
+"""Removing students from everything that dkt wrote and still looks after."""
 
 import csv
 import itertools
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from dkt.answers import read_parquet
 from dkt.files import remove, whole
+from dkt.service.log import AnswerLog
 from dkt.tables import escape_formulas
 from tasks import class_reports, nights, seen
 from tasks.home import folder, forgotten, forgotten_file, home, is_locked, lock
@@ -21,29 +22,37 @@ from tasks.prune import prune
 @dataclass
 class Erased:
     answers: dict[str, int] = field(default_factory=dict)  # by course
+    logged: dict[str, int] = field(default_factory=dict)  # answers, by log of the live service
     reports: list[str] = field(default_factory=list)
     scores: list[str] = field(default_factory=list)
     stage_outputs: int = 0
     not_found: list[str] = field(default_factory=list)  # the ids that nothing held, which may be mistyped
 
 
-def forget(students: Sequence[str]) -> Erased:
+def forget(students: Sequence[str], log: str | None = None) -> Erased:
     """Listing them comes first, so that whatever starts meanwhile leaves them out. If interrupted, run it again."""
     with lock("forgotten"):
         forgotten().adding(students).save(forgotten_file())
     _wait_for_flows()
 
     erased, found = Erased(), _in_cleaned_answers(students)
+
+    def count(totals: dict[str, int], place: str, of_each: list[int]) -> None:
+        found.update(itertools.compress(students, of_each))
+        if any(of_each):
+            totals[place] = sum(of_each)
+
     for course in sorted(path.name for path in home().glob("retraining/*/")):
         with nights.retraining(course):
-            counts = dict(zip(students, seen.forget(course, students), strict=True))
+            count(erased.answers, course, seen.forget(course, students).tolist())
             erased.reports += class_reports.forget(course, students)
-        found |= {student for student, count in counts.items() if count}
-        if total := int(sum(counts.values())):
-            erased.answers[course] = total
     # All of them, as they are rebuilt when they are needed, and a raw download cannot be edited.
     erased.stage_outputs = prune(0, downloads=True)["outputs"]
     erased.scores = [str(file) for file in sorted(home().glob("scores/*")) if _erase_from_scores(file, students)]
+    # Last, so that a database which is down holds up nothing else.
+    for url in [*(f"sqlite:///{file}" for file in sorted(home().glob("live/*.db"))), *([log] if log else [])]:
+        with closing(AnswerLog(url)) as answers:
+            count(erased.logged, answers.shown, [answers.forget(student) for student in students])
     erased.not_found = [student for student in students if student not in found]
     return erased
 

@@ -103,7 +103,9 @@ def moment(at: When | None) -> pd.Timestamp | None:
             at = datetime.fromisoformat(text)
             at = date.fromisoformat(text)
     if not isinstance(at, date) or at is pd.NaT:
-        raise BadInput("The date of `at` is `today`, or is written as 2026-01-05, or with a time as 2026-01-05T09:30:00Z.")
+        raise BadInput(
+            "The date of `at` is `today`, or is written as 2026-01-05, or with a time as 2026-01-05T09:30:00Z."
+        )
     found = pd.Timestamp(at if isinstance(at, datetime) else datetime.combine(at, time.max)).as_unit("us")
     return found.tz_convert("UTC") if found.tz else found.tz_localize("UTC")
 

@@ -4,9 +4,11 @@ from dataclasses import asdict
 
 import click
 
+from dkt.credentials import reveal
 from dkt.errors import BadInput
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import Lines, aligned
+from flows.cli.serve import log_option
 from tasks.home import home, require_home
 
 BEYOND_REACH = [
@@ -14,6 +16,7 @@ BEYOND_REACH = [
     "whenever it reads them.",
     "Models that are registered already learned from their answers, though they hold no id or name. The next "
     "retraining learns without them; delete older versions in MLflow if you must.",
+    "A log of `dkt serve` outside DKT_HOME is reached only with --log. PostgreSQL keeps erased rows until it vacuums.",
     "Files that you wrote with -o, copies of reports, and backups.",
 ]
 
@@ -21,7 +24,8 @@ BEYOND_REACH = [
 @click.command(cls=Command, epilog="A STUDENT is an id as `dkt inspect -o` writes it. It is forgotten in every course.")
 @click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
 @click.option("--undo", is_flag=True, help="Read these students again from now on. What was erased stays erased.")
-def forget(students: list[str], undo: bool) -> None:
+@log_option
+def forget(students: list[str], undo: bool, log: str | None) -> None:
     """Erase a student from all that dkt keeps, and leave them out from then on."""
     from tasks import forget
 
@@ -32,12 +36,13 @@ def forget(students: list[str], undo: bool) -> None:
         forget.let_back(students)
         show({"undone": len(students)}, f"They are no longer left out in {home()}.")
         return
-    result = asdict(forget.forget(students)) | {"cannot_undo": BEYOND_REACH}
+    result = asdict(forget.forget(students, reveal(log) if log else None)) | {"cannot_undo": BEYOND_REACH}
     show(result, aligned(_lines(result)))
 
 
 def _lines(result: Result) -> Lines:
     lines = [("Erased", f"{count:,} answers from what {name} has seen") for name, count in result["answers"].items()]
+    lines += [("Erased", f"{count:,} answers from the log {log}") for log, count in result["logged"].items()]
     lines += [("Erased", f"{result['stage_outputs']:,} cached stage outputs, which are rebuilt when they are needed")]
     lines += [("Erased from", path) for path in result["scores"]]
     lines += [("Deleted", f"{path}, which the next night writes anew") for path in result["reports"]]

@@ -59,7 +59,7 @@ def _banner(result: Result, folder: str | None) -> str:
     return aligned(
         [
             ("Prefect UI", result["prefect"]),
-            ("MLflow UI", result["mlflow"]),
+            ("MLflow runs", result["mlflow_runs"]),
             ("Retraining reads", folder or result["inbox"]),
             *([("Courses", ", ".join(result["courses"]))] if result["courses"] else []),
             ("In another terminal", "prefect deployment run dkt-pipeline/default -p source=sample --watch"),

@@ -5,17 +5,17 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
-from dkt.errors import Unavailable
+from dkt.errors import BadInput, Unavailable
 from flows.services import prefect_server, profile
 from flows.services.deployments import POOL, check_cron, deploy
 from flows.services.process import HOST, Service, answers, free_port
-from tasks import store
+from tasks import links, store
 from tasks.home import folder, home, lock
 
 PLAIN_MLFLOW = {
@@ -69,11 +69,24 @@ def up(
             if own_mlflow:
                 ui.wait_for(f"{mlflow_url}/health")
             addresses = {"prefect": url.removesuffix("/api"), "mlflow": mlflow_url}
+            links.remember(**addresses)
+            addresses["mlflow_runs"] = _runs_link(retraining.get("name", "dkt")) or mlflow_url
             ready(addresses | {"inbox": str(folder("inbox")), "courses": _courses()})
             _watch(services)
         finally:
             for service in services:  # all at once, rather than each in turn
                 service.stop()
+
+
+def _runs_link(name: str) -> str | None:
+    """None if the user's MLflow server is down or the experiment is deleted, which is no reason not to start."""
+    from mlflow.exceptions import MlflowException
+
+    from tasks import tracking
+
+    with suppress(MlflowException, BadInput):
+        return tracking.runs_link(name)
+    return None
 
 
 def _courses() -> list[str]:

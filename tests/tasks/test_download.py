@@ -20,7 +20,7 @@ from dkt.datasets import DATASETS, Dataset
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest import export_files
 from tasks.sources import fetch
-from tests.commands import NO_SERVER, attempt, dkt
+from tests.commands import NO_SERVER, attempt, dkt, files_holding
 
 FILE = b"user_id,skill_id,correct\n" + b"a,1,1\n" * 100
 REAL = Path(__file__).parents[3] / "shared" / "data"
@@ -214,4 +214,4 @@ def test_a_deployment_run_takes_the_secret_out_of_its_parameters(stack, server):
     run = stack.run("dkt-pipeline", source=f"{server.url}/a.csv?token=hunter2", model="logistic")
     assert server.asked == ["/a.csv?token=hunter2"] and "answered 403" in run.state.message
     assert run.parameters["model"] == "logistic" and "hunter2" not in run.model_dump_json()
-    assert "hunter2" not in (stack.home / "logs" / "prefect-worker.log").read_text()
+    assert not files_holding("hunter2", stack.home / "logs") + files_holding("hunter2", stack.home / "prefect")
