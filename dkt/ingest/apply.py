@@ -25,7 +25,9 @@ def apply(reading: Reading, found: Found, times: Times | None) -> Part:
     rows = _ids(found)
     if times:
         rows["time"] = times.read(reading)
-    if found.attempt is not None:
+    if found.step is not None:
+        rows["step"] = found.step
+    elif found.attempt is not None:
         rows["step"] = cells.steps(*[rows["time"]] if times else [], found.attempt)
     facts = {field.name: getattr(found, field.name) for field in fields(Facts)}
     labels = _labels(found, rows)

@@ -46,6 +46,7 @@ class Found(Facts):
     items: pa.DictionaryArray | None = None  # in a quiz, each answer's item
     per_row: int = 1  # in a quiz, the number of questions
     attempt: pa.Array | None = None  # rows with the same time and attempt share a step
+    step: pa.Array | None = None  # or the steps themselves
     best_is_full: bool = False  # a question's full marks are not given, and are taken to be the best that anyone got
     total: float | None = None  # what those should add up to
     pass_mark: float = 1  # that cleaned answers were marked by

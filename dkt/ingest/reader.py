@@ -11,7 +11,7 @@ from dkt.answers import LABELS, conventions, labels
 from dkt.errors import BadInput
 from dkt.ingest.apply import apply
 from dkt.ingest.export import Export, Found, Part
-from dkt.ingest.formats import FORMATS, table
+from dkt.ingest.formats import FORMATS, answer_log, table
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place
 from dkt.ingest.reading import infer
@@ -39,6 +39,7 @@ def read(place: Place, options: ReadOptions) -> Export:
 def _read_database(place: DatabaseUrl, options: ReadOptions) -> Export:
     query = _query(options.query) if options.query else None
     with connected(place.source) as database:
+        query = None if query and answer_log.is_apart_from(query, database) else query
         parts = _read_file([typed.arrow(place.name, database.select(query)) if query else database], options)
     if (
         query

@@ -7,8 +7,13 @@ import sqlalchemy as sa
 import dkt
 from dkt.credentials import Address, conceal, shown
 from dkt.errors import BadInput, Unavailable
+from dkt.frames import training_answers
 from dkt.ingest import remote
 from dkt.ingest.remote import database
+from dkt.service.loading import load
+from dkt.service.log import AnswerLog
+from dkt.simulate import simulate
+from dkt.tutor.arguments import Entry
 from tests.commands import any_port
 from tests.conftest_postgres import PASSWORD
 
@@ -164,22 +169,42 @@ def test_a_password_that_could_end_in_two_places_needs_a_variable(password, monk
 
 def test_the_answer_log_needs_no_query(url):
     second = 1_770_000_000_000_000
-    rows = [
-        (1, "ada", "q2", "b~~a", 1, second + 2, "7"),
-        (2, "ada", "q1", "a", 0, second + 1, "7"),  # which came late
-        (3, "ada", "q3", "1_13", 1, second + 2, "x"),
-        (4, "ada", "q1", "a", 0, second + 3, "8"),
-        (5, "bob", None, "a", 1, second + 1, "7"),
-    ]
-    names = ["sequence", "student", "item", "skills", "correct", "time", "id"]
-    pd.DataFrame(rows, columns=names).to_sql("dkt_answers", engine(url), index=False)
-    for answers in dkt.read(url), dkt.read(url, url):
-        rows = answers[["student", "step", "skills", "correct", "event_id"]].itertuples(index=False)
-        assert list(map(list, rows)) == [
-            ["ada", 0, ["a"], 0, "7"],
-            ["ada", 1, ["a", "b"], 1, "7"],
-            ["ada", 1, ["1_13"], 1, "x"],
-            ["ada", 2, ["a"], 0, "8"],
-            ["bob", 0, ["a"], 1, "7"],
+    AnswerLog(url).append(
+        [
+            Entry("ada", 1, "q2", ["b", "a"], second + 2, "7"),
+            Entry("ada", 0, "q1", ["a"], second + 1, "7"),  # which came late
+            Entry("ada", 1, "q3", ["1_13"], second + 2, "x"),
+            Entry("ada", 0, "q1", ["a"], second + 3, "8"),
+            Entry("bob", 1, None, ["a"], second + 1, "7"),
+            Entry("bob", 0, None, ["c"], None, "9"),
+            Entry("bob", 1, None, ["b"], None, "8"),
+            Entry("bob", 1, None, [], second + 2, None),
         ]
-        assert answers["time"][0].value == (second + 1) * 1000
+    )
+    answers = dkt.read(url)
+    assert list(map(list, answers[["student", "step", "skills", "correct", "event_id"]].itertuples(index=False))) == [
+        ["ada", 0, ["a"], 0, "7"],
+        ["ada", 1, ["a", "b"], 1, "7"],
+        ["ada", 1, ["1_13"], 1, "x"],
+        ["ada", 2, ["a"], 0, "8"],
+        ["bob", 0, ["c"], 0, "9"],
+        ["bob", 1, ["b"], 1, "8"],
+        ["bob", 2, ["a"], 1, "7"],
+    ]
+    assert answers["time"][0].value == (second + 1) * 1000
+    assert answers.attrs["summary"]["dropped"] == {"no skill": 1}
+
+
+@pytest.mark.parametrize("columns", ["time, id", "time", "id", ""])
+def test_a_history_that_was_loaded_into_the_log_counts_once_beside_its_source(select, tmp_path, columns):
+    source, log = f"sqlite:///{tmp_path}/lms.db", f"sqlite:///{tmp_path}/log.db"
+    rows = simulate(students=20, answers_each=20, items=48).to_pandas().drop(columns="step")
+    rows.index += 1
+    rows.assign(skills=rows["skills"].str.join("~~")).to_sql("log", engine(source), index_label="id")
+    wanted = ", ".join(filter(None, ["student, item, skills, correct", columns.replace("id", "id AS event_id")]))
+    past = select(source, f"SELECT {wanted} FROM log ORDER BY id")
+    load(AnswerLog(log), training_answers(past))
+    AnswerLog(log).append([Entry(past["student"][0], 1, "new", ["a"], 1_900_000_000_000_000, "live-1")])
+    both = dkt.read(source, log, query=tmp_path / "query.sql")
+    assert len(both) == len(past) + 1
+    assert both.query("item != 'new'")["correct"].tolist() == past["correct"].tolist()

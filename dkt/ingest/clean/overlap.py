@@ -103,7 +103,9 @@ def _by_minute(rows: Rows) -> Rows:
 
 def _by_sequence(rows: Rows, findings: Findings) -> Rows:
     """With nothing to tell answers apart, a file repeats earlier ones only if long stretches of them are equal."""
-    unplaced = np.flatnonzero((rows.time == LAST) & ((rows.event == LAST) | (not rows.shared_ids)))
+    # Ids in one file say nothing about another that has none.
+    ids_tell = rows.shared_ids and all({"order", "event", "time"} & {*part.rows.column_names} for part in rows.parts)
+    unplaced = np.flatnonzero((rows.time == LAST) & ((rows.event == LAST) | (not ids_tell)))
     if not len(unplaced) or rows.part[unplaced[0]] == rows.part[unplaced[-1]]:
         return rows
     some = rows.take(unplaced)

@@ -96,6 +96,8 @@ def gather(parts: list[Part]) -> Rows:
         *map(codes, ("student", "item", "skills", "split", "event")), strict=True
     )
     event = numbers("order", np.int64(LAST))
+    if len(texts[-1]):
+        event = np.where(named == ABSENT, event, _event_numbers(texts[-1], event)[named])
     withdrawn = pa.array([event for part in parts for event in part.voided], pa.string())
     return Rows(
         parts,
@@ -109,9 +111,18 @@ def gather(parts: list[Part]) -> Rows:
         correct=numbers("correct", np.int8(ABSENT)),
         credit=numbers("credit", np.float64("nan")),
         time=numbers("time", np.int64(LAST)),
-        event=np.where(named == ABSENT, event, named.astype(np.int64) + NAMED_EVENTS) if len(texts[-1]) else event,
+        event=event,
         step=numbers("step", np.int32(ABSENT)),
     )
+
+
+def _event_numbers(named: pa.Array, numbered: np.ndarray) -> np.ndarray:
+    """A number for each id that is text. A 7 among such ids is the 7 of a file that has only numbers."""
+    numbers = np.arange(len(named)) + NAMED_EVENTS
+    if not len(known := np.unique(numbered[numbered != LAST])):
+        return numbers
+    at = pc.index_in(named, pa.array(known).cast(pa.string())).fill_null(ABSENT).to_numpy()
+    return np.where(at == ABSENT, numbers, known[at])
 
 
 def recode(codes: np.ndarray, texts: pa.Array) -> tuple[np.ndarray, pa.Array]:

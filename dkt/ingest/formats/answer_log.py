@@ -1,7 +1,7 @@
 """The log that `dkt serve` keeps of the answers it is sent: the table `dkt_answers` of a database."""
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dkt.ingest import cells
 from dkt.ingest.export import Found
@@ -11,16 +11,24 @@ from dkt.ingest.sources.sheet import Source
 from dkt.ingest.sources.typed import table_sheet
 
 NAME = "answer-log"
+TABLE = "dkt_answers"
 USUAL = {"student": "student", "item": "item", "skill": "skills", "correct": "correct", "time": "time", "order": "id"}
 
 
 def read(source: Source, options: ReadOptions) -> Found | None:
-    if not isinstance(source, Database) or "dkt_answers" not in source.tables:
+    if not isinstance(source, Database) or TABLE not in source.tables:
         return None
-    rows = source.select("SELECT student, item, skills, correct, time, id FROM dkt_answers ORDER BY sequence")
-    rows = rows.set_column(4, "time", rows["time"].cast(pa.int64()).cast(pa.timestamp("us", "UTC")))
+    rows = source.select(f"SELECT student, item, skills, correct, time, id FROM {TABLE} ORDER BY sequence")
+    microseconds = cells.without_missing(rows["time"]).cast(pa.int64())
+    rows = rows.drop_columns("time").append_column("time", microseconds.cast(pa.timestamp("us", "UTC")))
     sheet = table_sheet(source.name, rows)
     columns = sheet.read({role: sheet.keys.index(name) for role, name in USUAL.items()}, options)
-    # Each row is an answer of its own, and those of one time share a step.
-    attempt = pa.array(np.zeros(len(columns["time"].rows), np.int32))
-    return Found(sheet, columns, *cells.scores(columns["correct"]), cleaned=True, attempt=attempt)
+    # Answers of one time share a step. Those with none were loaded as a past, and come first, each a step of its own.
+    time = columns["time"].values.cast(pa.int64()).combine_chunks()
+    step = cells.steps(time.fill_null(-1), pc.if_else(time.is_null(), columns["time"].rows, 0))
+    return Found(sheet, columns, *cells.scores(columns["correct"]), cleaned=True, step=step)
+
+
+def is_apart_from(query: str, database: Database) -> bool:
+    """Whether the database is only a log, and the query is meant for another source."""
+    return TABLE in database.tables and database.tables <= {TABLE, "dkt_log"} and TABLE not in query.lower()
