@@ -39,6 +39,8 @@ def score(
     """Write `what`, "predictions", "mastery" or "students", to `output`."""
     if what not in ("predictions", "mastery", "students"):
         raise BadInput("`what` is students, predictions or mastery.")
+    if what == "predictions" and (at or prerequisites or rules or group):
+        raise BadInput("`at`, `prerequisites`, `rules` and `group` are for mastery and students, not for predictions.")
     also_read = [str(prerequisites)] if prerequisites else []
     check_output(output, [*sources, *also_read], options, also=[] if what == "predictions" else [".html"])
     thresholds, day, needs = checked(Rules, rules or {}, "rule"), moment(at), read_prerequisites(prerequisites)

@@ -51,10 +51,9 @@ def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
     rules, answers = assessment.rules, assessment.answers
     names, groups = labels(assessment.history, "student_names"), student_groups(assessment.history)
     ids = list(dict.fromkeys([*assessment.students.to_pylist(), *names, *groups]))  # a roster may name more
-    students = pd.concat(
-        blocks or [pd.DataFrame(columns=["probability", "on_main_skills", "mastered"], dtype=float)], ignore_index=True
-    )
-    students = students.reindex(range(len(ids))).fillna({"mastered": 0}).astype({"mastered": int})
+    nobody = pd.DataFrame(columns=["probability", "on_main_skills", "mastered"], dtype=float)
+    students = pd.concat([nobody, *blocks], ignore_index=True).reindex(range(len(ids)))
+    students["mastered"] = students["mastered"].fillna(0).astype(int)
     students["student"] = pd.Series(ids, dtype="str")
     students["name"] = students["student"].map(names)
     students["group"] = students["student"].map({id: ", ".join(theirs) for id, theirs in groups.items()})

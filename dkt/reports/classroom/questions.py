@@ -36,8 +36,9 @@ def questions(answers: pa.Table, skill_names: Mapping[str, str]) -> pd.DataFrame
 
 def quizzes(questions: pd.DataFrame) -> pd.DataFrame:
     """A row for each, the hardest first."""
-    totals = {"questions": ("id", "size"), "attempts": ("students", "sum"), "correct": ("correct", "sum")}
-    found = questions.groupby("quiz").agg(students=("students", "max"), **totals)
+    found = questions.groupby("quiz").agg(
+        questions=("id", "size"), attempts=("students", "sum"), correct=("correct", "sum")
+    )
     return found.assign(share=found["correct"] / found["attempts"]).sort_values("share")
 
 
