@@ -31,6 +31,7 @@ class Alert:
     unsent: list[str]  # the targets that have yet to take it
     time: float
     tries: int = 0
+    next_try: float = 0
     shown: bool = False  # in the terminal of `dkt up`
 
     @classmethod
@@ -42,10 +43,11 @@ class Alert:
             partial.write_text(json.dumps(asdict(self)))
 
     def is_due(self) -> bool:
-        return bool(self.unsent) and self.tries < TRIES and time.time() >= self.time + FIRST_WAIT * (2**self.tries - 1)
+        return bool(self.unsent) and self.tries < TRIES and time.time() >= self.next_try
 
     def send(self) -> None:
         self.unsent = [target for target in self.unsent if not self._is_taken_by(target)]
+        self.next_try = time.time() + FIRST_WAIT * 2**self.tries
         self.tries += 1
         self.save()
 

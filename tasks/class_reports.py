@@ -1,24 +1,21 @@
 """The stage that keeps a class report for each group of a course up to date."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.answers import labels, read_parquet, student_groups, with_labels
 from dkt.errors import BadInput
-from dkt.files import whole
 from tasks import registry, seen
 from tasks.cache import Output, key
 from tasks.code import code_digest
-from tasks.home import folder
+from tasks.course_file import CourseFile
 from tasks.stage import stage
 
 MOST_GROUPS = 500
@@ -29,23 +26,12 @@ LONGEST = 100  # bytes of a group's name in a file's
 
 
 @dataclass
-class Written:
+class Written(CourseFile):
     """The pages that dkt last wrote for a course. It replaces and deletes no others."""
 
-    name: str
+    FILE = "reports.json"
     work: str | None = None  # the key of all that they were made from
     pages: dict[str, list[str]] = field(default_factory=dict)  # each page's path, and the `key` of its students
-
-    @classmethod
-    def load(cls, name: str) -> Self:
-        try:
-            return cls(**json.loads((folder("retraining", name) / "reports.json").read_text()))
-        except (FileNotFoundError, ValueError):
-            return cls(name)
-
-    def save(self) -> None:
-        with whole(folder("retraining", self.name) / "reports.json") as partial:
-            partial.write_text(json.dumps(asdict(self)))
 
     def delete(self, paths: Collection[str]) -> None:
         for path in paths:

@@ -1,20 +1,18 @@
 """How each course's last retraining ended, and telling a person when that calls for one."""
 
-import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from dkt.errors import BadInput
-from dkt.files import whole
 from tasks import alerts
+from tasks.course_file import CourseFile
 from tasks.faults import explain
-from tasks.home import home, lock
+from tasks.home import lock
 
 RUNNING, PROMOTED, NOTHING_NEW = "running", "promoted", "nothing new"
 TURNED_DOWN, FAILED, CRASHED, STOPPED = "turned down", "failed", "crashed", "stopped"
@@ -25,8 +23,8 @@ ROUTINE = {"dropped", "order", "overlap", "quizzes", "skills"}
 
 
 @dataclass
-class Night:
-    name: str
+class Night(CourseFile):
+    FILE = "night.json"
     run_id: str | None = None  # of the flow run
     started: str | None = None
     outcome: str | None = None
@@ -34,17 +32,6 @@ class Night:
     # These are of the last night that read the answers.
     newest_answer: str | None = None
     findings: list[str] = field(default_factory=list)
-
-    @classmethod
-    def last(cls, name: str) -> Self:
-        try:
-            return cls(**json.loads(_path(name).read_text()))
-        except (FileNotFoundError, ValueError):
-            return cls(name)
-
-    def save(self) -> None:
-        with whole(_path(self.name)) as partial:
-            partial.write_text(json.dumps(asdict(self)))
 
     def note(self, newest: datetime | None, findings: Sequence[Mapping[str, Any]], accepted: Collection[str]) -> None:
         self.newest_answer = _text(newest) if newest else None
@@ -59,16 +46,16 @@ def retraining(name: str) -> FileLock:
 def as_it_stands(name: str) -> Night:
     """The last night, which has crashed if it is said to be running and its lock is free."""
     with suppress(Timeout), retraining(name).acquire(blocking=False):
-        if (night := Night.last(name)).outcome == RUNNING:
+        if (night := Night.load(name)).outcome == RUNNING:
             return replace(night, outcome=CRASHED, reason=CUT_SHORT)
-    return Night.last(name)
+    return Night.load(name)
 
 
 @contextmanager
 def recorded(name: str, run_id: str, targets: Sequence[str]) -> Iterator[Night]:
     """The block sets the night's outcome and reason. However it ends, that is kept, and told if need be."""
     with retraining(name):
-        last = Night.last(name)
+        last = Night.load(name)
         if last.outcome == RUNNING and last.run_id:  # with the lock free, so it was killed
             _tell(replace(last, outcome=CRASHED, reason=CUT_SHORT), [], targets)
         night = replace(last, run_id=run_id, started=_text(datetime.now(UTC)), outcome=RUNNING, reason="")
@@ -91,7 +78,7 @@ def ended_unseen(name: str, run_id: str, due: datetime, outcome: str, targets: S
     """For a run that Prefect knows to have failed or crashed, and that could not say so itself."""
     reason = CUT_SHORT if outcome == CRASHED else "It failed outside the retraining itself, as with a wrong parameter."
     with suppress(Timeout), retraining(name).acquire(blocking=False):
-        last = Night.last(name)
+        last = Night.load(name)
         if last.run_id == run_id or (last.started or "") < _text(due):
             replace(last, run_id=run_id, started=_text(due), outcome=outcome, reason=reason).save()
     _tell(Night(name, run_id, outcome=outcome, reason=reason), [], targets)
@@ -115,7 +102,3 @@ def _cause(error: Exception) -> str:
 
 def _text(time: datetime) -> str:
     return time.astimezone(UTC).isoformat(timespec="seconds")
-
-
-def _path(name: str) -> Path:
-    return home() / "retraining" / name / "night.json"

@@ -73,6 +73,8 @@ def _changed(before: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     after = before | changes
     for option in "columns", "reading", "settings":
         after[option] = (before.get(option) or {}) | changes.get(option, {})
+    if "source" in changes:  # a stanza may have given it under its other name, which would win
+        after["folder"] = None
     if "model" in changes:  # another model has other settings
         after["settings"] = changes.get("settings")
     Recipe.of(after.get("model", models.DEFAULT), after["settings"])

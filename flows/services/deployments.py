@@ -83,6 +83,8 @@ def _with_options(cron: str | None, retraining: dict[str, Any]) -> dict[str, Any
         variables = deployment["work_pool"].setdefault("job_variables", {})
         variables.setdefault("env", {})[WORKING_FOLDER] = str(Path.cwd())
     retrain, score = default_stanza(content, "retrain"), default_stanza(content, "score")
+    if "source" in retraining:  # the stanza may give it under its other name, which would win
+        retrain["parameters"].pop("folder", None)
     retrain["parameters"] |= retraining
     retrain["schedules"][0] |= {"cron": cron} if cron else {}
     # Scoring reads the same exports in the same way.

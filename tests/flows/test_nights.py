@@ -17,6 +17,8 @@ from tasks.class_reports import file_names
 from tasks.status import status
 from tests import listeners
 from tests.commands import NO_SERVER, attempt, dkt, files_holding
+from tests.ingest.helpers import REAL
+from tests.ingest.test_moodle_database import load_tables
 
 pytestmark = pytest.mark.usefixtures("stack", "home")
 CLASS = simulate_class(students=24, weeks=4).to_pandas()[["student", "step", "item", "correct", "time"]]
@@ -76,6 +78,25 @@ def test_each_group_has_a_page_of_its_own_students(exports, tmp_path):
 
     with pytest.raises(BadInput, match="taken for an export"):
         night(exports, reports=str(exports / "pages"))
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="a real Moodle's tables, in ../shared, are absent")
+def test_a_real_moodle_gives_a_named_page_for_each_section(postgres, tmp_path):
+    load_tables(postgres, REAL / "moodle" / "tables")
+    result = dkt("retrain", postgres, "--where", "course=MATH-F26", "--reports", "out/", "--model", "elo", cwd=tmp_path)
+    assert (result["promoted"], result["data"]["answers"]) == (True, 500)
+
+    users, members, groups, courses = (
+        pd.read_csv(REAL / "moodle" / "tables" / f"mdl_{table}.csv").set_index("id")
+        for table in ("user", "groups_members", "groups", "course")
+    )
+    ours = groups[groups["courseid"].map(courses["shortname"]) == "MATH-F26"]
+    assert len(ours) == len(result["reports"]) == 2
+    for group, name in ours["name"].items():
+        page = (tmp_path / "out" / f"dkt - {name}.html").read_text()
+        theirs = users.loc[members[members["groupid"] == group]["userid"]]
+        assert {user for user in users["username"] if f'"{user}"' in page} == set(theirs["username"])
+        assert all(surname in page for surname in theirs["lastname"] if surname.isascii() and surname.isalpha())
 
 
 def test_any_name_of_a_group_gives_a_file_of_its_own():
