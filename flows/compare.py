@@ -18,7 +18,7 @@ from tasks.store import check_name
 from tasks.tracking import Destination
 from tasks.trial import trial, trial_by_time
 
-MODELS = f"Any of {', '.join(names())}, each with its own settings if you like, as in `dkt:units=100`. By default all."
+MODELS = f"Any of {', '.join(names())}, each with its own settings if you like, as in dkt:units=100. By default all."
 BY = "Score unseen students, or replay the answers in order of time."
 
 

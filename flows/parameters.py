@@ -11,20 +11,20 @@ from dkt.ingest.options import ROLES
 Source = Annotated[
     str | list[str],
     Field(
-        description="The answers: a file, a folder, a URL, `sample` (simulated learners), or one of "
+        description="The answers: a file, a folder, a URL, sample (simulated learners), or one of "
         f"{', '.join(DATASETS)}. A list of them makes one history."
     ),
 ]
-# A list to choose from, which the server holds a run to. `Recipe` checks the name too, with a plainer message.
+# A list to choose from, which the server holds a run to. Recipe checks the name too, with a plainer message.
 Model = Annotated[str, Field(description="The model to train.", json_schema_extra={"enum": [*models.names()]})]
-Settings = Annotated[dict[str, Any] | None, Field(description='The model\'s settings, such as `{"epochs": 3}`.')]
+Settings = Annotated[dict[str, Any] | None, Field(description='The model\'s settings, such as {"epochs": 3}.')]
 Name = Annotated[str, Field(description="The MLflow experiment and registered model. Give each course its own.")]
 Columns = Annotated[
     dict[str, str] | None,
-    Field(description=f'Which column has a role, such as `{{"student": "login"}}`. The roles: {", ".join(ROLES)}.'),
+    Field(description=f'Which column has a role, such as {{"student": "login"}}. The roles: {", ".join(ROLES)}.'),
 ]
 Skills = Annotated[str | None, Field(description="The path of a table with the columns item and skill.")]
 Format = Annotated[str | None, Field(description="The exports' format, if not the one that is recognised.")]
-Reading = Annotated[dict[str, Any] | None, Field(description='Other reading options, such as `{"pass_mark": 0.5}`.')]
+Reading = Annotated[dict[str, Any] | None, Field(description='Other reading options, such as {"pass_mark": 0.5}.')]
 Workers = Annotated[int, Field(description="Spread the trainings over a Dask cluster of so many local workers.")]
 Scheduler = Annotated[str | None, Field(description="Spread the trainings over the Dask cluster at this address.")]

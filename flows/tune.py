@@ -25,7 +25,7 @@ def tune(
     source: Source = "sample",
     model: Model = models.DEFAULT,
     settings: Settings = None,
-    trials: Annotated[int | None, Field(description="How many. By default 20, or no limit with `minutes`.")] = None,
+    trials: Annotated[int | None, Field(description="How many. By default 20, or no limit if minutes is set.")] = None,
     minutes: Annotated[float | None, Field(description="Start no trial after this long.")] = None,
     name: Name = "dkt",
     workers: Workers = 1,

@@ -24,10 +24,11 @@ if TYPE_CHECKING:
 WORK = "dkt.work"  # tag: what the run sets out to do, by which a retry finds it
 RESULT = "dkt.result"  # tag: what a finished run holds, by which a rerun finds it
 OWNER = "prefect.flow_run_id"  # tag: the flow run that is working on it
+LONGEST_LABEL = 150  # MLflow's database holds 250 characters of a run's name
 VIEW = "auc"  # a saved view of the table of runs
 MEASURES = {"auc": "AUC", "calibration_error": "Calibration", "log_loss": "Log loss"}
 WAYS = {"next_period": "next period", "forward": "forward", "test": "test"}  # of scoring
-SIMULATED, LEAKY = " - simulated", " - leaky"
+SIMULATED, LEAKY = "Simulated ", "Leaky "
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def experiment_id(name: str) -> str:
 
 def runs_link(name: str) -> str:
     """To the experiment's runs, with their AUCs as columns. By itself, the table shows no metric."""
-    aucs = [f"metrics.`AUC {way}{caveat}`" for way in WAYS.values() for caveat in ("", SIMULATED, LEAKY)]
+    aucs = [f"metrics.`{caveat}AUC {way}`" for way in WAYS.values() for caveat in ("", SIMULATED, LEAKY)]
     view = {"selectedColumns": ["attributes.`Dataset`", *aucs]}
     store.client().set_experiment_tag(number := experiment_id(name), f"mlflow.sharedViewState.{VIEW}", json.dumps(view))
     return links.mlflow_runs(number, VIEW)
@@ -75,7 +76,8 @@ def open_run(to: Destination, work: str, label: str) -> str:
             client.update_run(run.info.run_id, "RUNNING")
             return run.info.run_id
     tags |= {"simulated": str(to.data.simulated).lower()} | _origin_tags()
-    return client.create_run(experiment_id(to.name), tags=tags, run_name=f"{label} on {to.data.name}").info.run_id
+    run_name = f"{label[:LONGEST_LABEL]} on {to.data.name}"
+    return client.create_run(experiment_id(to.name), tags=tags, run_name=run_name).info.run_id
 
 
 def _origin_tags() -> dict[str, str]:
@@ -92,7 +94,7 @@ def _origin_tags() -> dict[str, str]:
 def link_from_prefect(name: str, run_id: str) -> None:
     """Among the artifacts of the flow run at hand."""
     url = links.mlflow_run(experiment_id(name), run_id)
-    create_link_artifact(url, "This run in MLflow", description="Its metrics, curves and report.")
+    create_link_artifact(url, "This run in MLflow", description="The link to its metrics and report in MLflow.")
 
 
 def open_training(to: Destination, work: str, recipe: Recipe) -> str:
@@ -140,7 +142,7 @@ def _headline(metrics: Mapping[str, float], caveat: str) -> dict[str, float]:
     A caveat makes other names of them, so that scores which are too good to be true never rank among real ones.
     """
     return {
-        f"{measure_name} {way_name}{caveat}": metrics[f"{way}_{measure}"]
+        f"{caveat}{measure_name} {way_name}": metrics[f"{way}_{measure}"]
         for measure, measure_name in MEASURES.items()
         for way, way_name in WAYS.items()
         if f"{way}_{measure}" in metrics

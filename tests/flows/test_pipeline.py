@@ -132,6 +132,7 @@ def test_runs_say_which_data_they_had_and_simulated_ones_rank_apart(export):
     assert (ours.info.run_name, theirs.info.run_name) == ("pfa:penalty=2.0 on export.csv", "pfa on simulated learners")
     assert sorted(ours.data.metrics)[:2] == ["AUC next period", "AUC test"]
     assert ours.data.metrics["AUC test"] == real["test"]["auc"] and "AUC test" not in theirs.data.metrics
+    assert theirs.data.metrics["Simulated AUC test"] == simulated["test"]["auc"]
 
     dataset, other = (logged.inputs.dataset_inputs[0].dataset for logged in (ours, theirs))
     assert (dataset.name, json.loads(dataset.profile)["answers"]) == ("export.csv", real["data"]["answers"])
@@ -150,7 +151,7 @@ def test_mlflow_and_prefect_link_to_each_other(export, stack):
     assert f"({stack.addresses['prefect']}/runs/flow-run/{flow_run_id})" in logged.data.tags["mlflow.note.content"]
     with get_client(sync_client=True) as client:
         (link,) = [one.data for one in client.read_artifacts() if str(one.flow_run_id) == flow_run_id]
-    assert f"/#/experiments/{logged.info.experiment_id}/runs/{logged.info.run_id})" in link
+    assert f"/#/experiments/{logged.info.experiment_id}/runs/{logged.info.run_id}?" in link
 
 
 @pytest.mark.parametrize("deployed", [pipeline, compare, tune])
