@@ -82,7 +82,8 @@ def test_changed_code_changes_the_keys_of_the_stages_that_use_it(tmp_path, monke
 
     for file, stages in [
         ("dkt/models/neural/training.py", {"train", "report"}),
-        ("dkt/ingest/reading.py", {"read"}),
+        ("dkt/ingest/reading.py", {"read", "report"}),  # the class report, in the same package, reads prerequisites
+        ("dkt/reports/templates/scores.html", {"report"}),
         ("dkt/answers.py", {"read", "split", "train", "report"}),
     ]:
         before = digests()
@@ -154,7 +155,7 @@ def test_mlflow_and_prefect_link_to_each_other(export, stack):
     assert f"/#/experiments/{logged.info.experiment_id}/runs/{logged.info.run_id}?" in link
 
 
-@pytest.mark.parametrize("deployed", [pipeline, compare, tune])
+@pytest.mark.parametrize("deployed", [pipeline, retrain, compare, tune])
 def test_the_run_form_has_help_for_each_parameter_and_lists_the_models(deployed):
     form = deployed.parameters.properties
     assert all(field.get("description") for field in form.values())
