@@ -1,6 +1,7 @@
 """Dates in numbers, or with the month's name in any language. What a column does not show, the user is asked."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from datetime import date
 from functools import cache
@@ -63,7 +64,7 @@ def _worded(text: str, language: str | None) -> tuple[int, int, int]:
 
 def _month_name(text: str) -> dict[str, int]:
     """The date's month, in each language that has its name. `Sat` and `de` are months somewhere, so go by length."""
-    words = re.findall(r"\d+|[^\d\s.,'’/-]+", text.lower())
+    words = re.findall(r"\d+|[^\d\s.,'’/-]+", unicodedata.normalize("NFC", text).lower())
     names = [name for name in [*words, *map(" ".join, pairwise(words))] if name in _month_names()]
     return _month_names()[max(reversed(names), key=len)] if names else {}
 
@@ -76,7 +77,7 @@ def _month_names() -> dict[str, dict[str, int]]:
     for locale in default_loader.get_locales():
         for month, english in enumerate(MONTHS.split(), 1):
             for name in locale.info.get(english, []):
-                months = names.setdefault(name.lower().strip("."), {})
+                months = names.setdefault(unicodedata.normalize("NFC", name).lower().strip("."), {})
                 if months.get("en", month) == month:  # English comes first, and its `mar` is nobody's May
                     months[locale.shortname] = month
     return names

@@ -84,6 +84,7 @@ def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
             "Student,SIS User ID,Quiz 1 (7),Current Score\nPoints Possible,,9,(read only)\nAnn,1,5,55\n",
             "for each question",
         ),
+        ("P. 2 /1.00,P. 1 /1.00,Nota/2.00,Correo\n0,1,1,a@x.org\n0,0,0,b@x.org\n", "for each question"),
         ("Question,Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
         (",Ann Lee,Bob Roy\nQ1,1,0\nQ2,0,1\n", "a row for each student"),
         ("Student,Q1,Q2,Q3\nann,A,C,B\nbob,A,D,B\n", "a column of marks for each question"),
@@ -92,7 +93,7 @@ def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
         ("Who,When,Said,Got,Then\nAnn,today,4,1,5\nBob,today,4,1,5\n", "a column of marks"),
         (MATRIX.replace("ann,1", "ann,about 1"), "line 2, column 2: 'about 1'"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_no_matrix_is_refused_and_no_name_gets_into_a_log(load, text, message):
     with pytest.raises(BadInput, match=message) as refusal:

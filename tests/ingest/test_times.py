@@ -1,3 +1,4 @@
+import unicodedata
 from datetime import UTC, datetime
 
 import pytest
@@ -125,3 +126,8 @@ def test_a_programs_word_for_never_is_no_time(load, never, real):
 def test_dates_in_an_unused_column_are_pointed_out_though_a_cell_is_none(load, name, cell):
     with pytest.raises(BadInput, match=f"The column {name} holds dates"):
         load(f"user,item,correct,{name}\na,p,1,pending\n" + f"a,q,0,{cell}\n" * 9)
+
+
+def test_a_month_whose_accent_is_a_character_of_its_own(load):
+    text = unicodedata.normalize("NFD", "user,item,correct,time\na,p,1,17 de xuño de 2026 10:00\n")
+    assert load(text)[0]["time"][0].as_py().month == 6

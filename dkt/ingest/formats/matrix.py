@@ -86,6 +86,8 @@ def _could_be_header(sheet: Sheet, options: ReadOptions) -> bool:
         return False
     if {"currentscore", "sisuserid"} <= set(sheet.keys):
         return False  # Canvas's gradebook, whose columns are whole assignments
+    if any(re.search(r"\d /\d+[.,]\d\d$", name) for name in sheet.header):
+        return False  # a Moodle report whose columns were moved, with its grade among the questions
     # A Google Form's sheet has a score like `3 / 5`, and then responses, which may be true, false or numbers.
     return "score" not in sheet.keys or " / " not in "".join(sheet.samples[sheet.keys.index("score")])
 
