@@ -145,7 +145,7 @@ def quiz(count: int, path: Path, attempt: list[str], question: list[str]) -> Non
 
 
 def brightspace(count: int, path: Path) -> None:
-    table = log(count).rename_columns(["Attempt", "Username", "Q Text", "Answer Match", "Score", "Attempt End"])
+    table = log(count).rename_columns(["Attempt", "Username", "Answer Match", "Q Text", "Score", "Attempt End"])
     write_csv(table.append_column("Out Of", filled(count, "1")), path)
 
 

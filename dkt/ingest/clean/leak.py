@@ -25,7 +25,7 @@ def looks_leaky(rows: Rows, order: np.ndarray, step: np.ndarray, findings: Findi
     answers, step = rows.take(order[sample[: 2 * MOST]]), step[sample[: 2 * MOST]]
     # Answers that share a step cannot leak into each other, so one stands for them all.
     steps = answers.take(starts(answers.student, step))
-    few = steps.take(np.arange(min(len(steps), MOST // 5)))
+    few = steps.take(np.arange(min(len(steps), MOST // 10)))
     signs = {
         "an item that is answered again always has the same result": _items_repeat(answers, step),
         "answers a moment apart always have the same result": _moments_repeat(steps),
