@@ -175,6 +175,16 @@ def test_a_new_item_is_tried_now_and_then_until_it_is_known(tutor):
     assert tried() == 0
 
 
+def test_a_skill_rests_after_a_long_spell_and_comes_back_after_a_break(tutor):
+    def first(at=None):
+        return tutor.next("ada", 1, ["q13", "q14"], at=at)[0]["item"]
+
+    for minute in range(20):
+        tutor.record("ada", 0, skills="Area", time=NOW + pd.Timedelta(minutes=minute))
+        assert first() == "q13" or minute >= 14
+    assert (first(), first("2026-03-16")) == ("q14", "q13")
+
+
 def test_next_follows_the_prerequisites(model):
     tutor = model.live(prerequisites=pd.DataFrame({"skill": ["Volume"], "needs": ["Area"]}))
     for _ in range(3):

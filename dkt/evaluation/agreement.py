@@ -19,6 +19,7 @@ from dkt.models.ratings import STUDENT, Ratings, Start
 VARIANCES = np.array([1, 0.4, 1, 0.5, 0.2])
 DRIFT = np.array([1e-5, 5e-4, 1e-3, 1e-3, 5e-3])
 FEWEST_STUDENTS = 10
+FEWEST_ANSWERS = 3  # of a typical student. One trick question can catch out the strong ones
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Agreement:
 
 
 def agreement(answers: pa.Table, new: np.ndarray) -> Agreement | None:
-    """None if too few students have both earlier answers and new ones that others gave too."""
+    """None if too few students have both earlier answers and several new ones that others gave too."""
     histories = Histories.of(as_questions(answers, new), {}, {})
     histories = histories.take(histories.time_order())
     start, news = Start(VARIANCES, VARIANCES[1:2], VARIANCES[2:3], DRIFT), np.full(len(histories), NEW, np.int8)
@@ -52,7 +53,7 @@ def agreement(answers: pa.Table, new: np.ndarray) -> Agreement | None:
     rows["foretold"] = special.expit(special.logit(share) + lead) - share
     rows["observed"] = rows["correct"] - share
     students = rows[rows["foretold"].abs() > 1e-9].groupby("student")
-    if students.ngroups < FEWEST_STUDENTS:
+    if students.ngroups < FEWEST_STUDENTS or students.size().median() < FEWEST_ANSWERS:
         return None
     foretold, observed = students["foretold"].mean(), students["observed"].mean()
     weight = 1 / (1 + 8 / students.size())  # beyond a dozen answers or so, more say little more about a student

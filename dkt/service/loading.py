@@ -29,7 +29,7 @@ def load(log: AnswerLog, answers: pa.Table) -> tuple[int, int]:
 
 def _rows(answers: pa.Table) -> Iterator[tuple]:
     for batch in answers.to_batches(BATCH):
-        ids = batch["event_id"] if "event_id" in batch.column_names else pa.nulls(len(batch))
+        ids = batch["event_id"].cast(pa.string()) if "event_id" in batch.column_names else pa.nulls(len(batch))
         columns = (
             batch["student"],
             batch["correct"],

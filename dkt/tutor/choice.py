@@ -8,11 +8,15 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from dkt.tutor.advice import PRACTISE_NEXT
+from dkt.tutor.rules import DAY, Evidence
+from dkt.tutor.tally import EFFORT_HALF_LIFE
 
 TARGET = 0.75  # the chance of success that is aimed for
 EXPLORE = 0.2  # the share of a student's steps at which a new item goes first
 NEW_UNTIL = 10  # answers, after which an item's difficulty is known well enough
 MOST_WEIGHED = 400  # of one skill's items. Among so many, some are as near to the target as matters
+SPELL = 15  # answers on a skill lately, after which more of the same gains little
+NEARLY_THERE = 0.8  # the probability from which a skill that is going well can wait
 WHY = {
     "struggling": "The student is struggling with {}.",
     "missed": "The student missed the last question on {}.",
@@ -20,7 +24,7 @@ WHY = {
     "unfinished": "{} is begun, and not yet mastered.",
     "new": "{} comes next.",
     "prerequisite": "{} is needed for another skill.",
-    "": "Nothing more urgent is on offer, so this is further practice of {}.",
+    "": "Nothing more urgent is on offer, so this is practice of {}.",
 }
 
 
@@ -42,6 +46,19 @@ class Choice(NamedTuple):
     item: str
     probability: float
     reason: str
+
+
+def in_order(rank: np.ndarray, evidence: Evidence, effort: np.ndarray) -> np.ndarray:
+    """The skills' columns: in the order of the advice, then those that can wait, then those that lack a prerequisite.
+
+    The advice stays on a skill until it is mastered, which for a weak student may be never. So a skill waits after a
+    spell of practice, and of those that wait, the one with most to gain for the least effort so far goes first.
+    """
+    effort = effort * np.exp2(-evidence.days * DAY / EFFORT_HALF_LIFE)
+    going_well = (evidence.probability >= NEARLY_THERE) & (evidence.streak > 0) & (evidence.days < 1)
+    is_urgent = (rank > 0) & (effort < SPELL) & ~going_well
+    turn = np.where(is_urgent, rank, np.maximum(effort, 1) / (1.001 - evidence.probability))
+    return np.lexsort([turn, ~is_urgent, (rank == 0) & (evidence.attempts == 0)])
 
 
 def choose(

@@ -97,7 +97,7 @@ class Tutor:
                 return self._live.predict(asked, self._live.prepare([Topic(item, item_skills[item]) for item in some]))
 
             new_items = self._new_items if choice.is_time_to_explore(id, asked.step, explore) else None
-            chosen = choice.choose(self._pools(evidence, items), n, target, state.seen, asked.step, new_items, predict)
+            chosen = choice.choose(self._pools(state, evidence, items), n, target, state.seen, asked.step, new_items, predict)
             return [
                 Question(item=item, skills=list(item_skills[item]), probability=probability, reason=reason)
                 for item, probability, reason in chosen
@@ -194,19 +194,20 @@ class Tutor:
                 items.setdefault(skill, {})[item] = None
         return item_skills, items
 
-    def _pools(self, evidence: Evidence, items: Mapping[str, Collection[str]]) -> Iterator[Pool]:
-        """The skills to practise, then those that nobody has met, then the others with the weakest first."""
+    def _pools(self, student: Student, evidence: Evidence, items: Mapping[str, Collection[str]]) -> Iterator[Pool]:
+        """A pool for each skill, in the order in which they are to be practised."""
         ids, names = self._skills.ids, self._skills.names
         rank, reason = advise(evidence, self.rules, self.course.curriculum, count=len(ids))
-        for column in np.argsort(rank)[len(ids) - np.count_nonzero(rank) :].tolist():
-            yield Pool(items.get(ids[column], ()), choice.WHY[REASONS[reason[column]]].format(names[column]))
-        for skill in items:
-            if skill not in self.course.columns:
-                yield Pool(items[skill], choice.WHY["new"].format(skill))
-        # A skill that has no rank and is untried is waiting for a prerequisite.
-        for column in np.lexsort([evidence.probability, evidence.attempts == 0]).tolist():
-            if not rank[column]:
-                yield Pool(items.get(ids[column], ()), choice.WHY[""].format(names[column]))
+        effort = self._progress.tallies_of(student, len(ids))["effort"]
+        order = choice.in_order(rank, evidence, effort)
+        unmet = [Pool(items[skill], choice.WHY["new"].format(skill)) for skill in items.keys() - self.course.columns]
+        for column in order.tolist():
+            if not rank[column]:  # the skills that only the candidates bring go before those that are not advised
+                yield from sorted(unmet, key=lambda pool: pool.reason)
+                unmet = []
+            if ids[column] in items:
+                yield Pool(items[ids[column]], choice.WHY[REASONS[reason[column]] if rank[column] else ""].format(names[column]))
+        yield from sorted(unmet, key=lambda pool: pool.reason)
 
     def _new_items(self, items: Collection[str]) -> list[str]:
         """Those that few have answered, the least known first."""

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 MOSTLY_RIGHT = 0.8  # a single answer has to be right, and a quiz may have one slip in five
+EFFORT_HALF_LIFE = 7 * 86_400  # seconds
 
 # All zeros for a skill that has not been tried.
 TALLY = np.dtype(
@@ -15,6 +16,7 @@ TALLY = np.dtype(
         # After a step with no right answer: the probability before it, which holds until there is a right answer.
         ("capped", np.bool_),
         ("ceiling", np.float64),
+        ("effort", np.float64),  # the attempts, of which older ones count for less
         # Of the last step on the skill.
         ("time", np.float64),  # seconds, or -inf if unknown
         ("step", np.int32),
@@ -39,6 +41,9 @@ def add(
         tally = tallies[cell[row]]
         if tally.attempts == 0 or tally.step != step[row]:
             tally.step, tally.step_attempts, tally.step_correct, tally.streak_before = step[row], 0, 0, tally.streak
+        if tally.attempts and tally.time > -np.inf:
+            tally.effort *= 0.5 ** ((time[row] - tally.time) / EFFORT_HALF_LIFE)
+        tally.effort += 1
         tally.time = time[row]
         tally.attempts += 1
         tally.correct += correct[row]

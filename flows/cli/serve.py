@@ -8,6 +8,7 @@ import click
 
 from dkt.credentials import reveal
 from dkt.errors import checked
+from flows.cli.blocks import load_secrets
 from flows.cli.command import Command, show
 from flows.cli.lines import aligned, data_lines
 from flows.cli.options import (
@@ -85,6 +86,7 @@ def load(source: list[str], log: str | None, reference: str | None, name: str, r
 
     with registry.chosen(name, reference) as (folder, _):
         model = models.load(folder)
+    load_secrets(source)
     answers, summary = read_answers(source, reading.options.for_model(model.conventions), model.item_slots)
     answer_log = _open_log(log, name)
     recorded, repeats = loading.load(answer_log, answers)
