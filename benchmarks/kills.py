@@ -27,7 +27,9 @@ async def write(port: int, student: int, acknowledged: Counter[int]) -> None:
     with suppress(OSError, EOFError):
         async with Client(port) as client:
             for number in itertools.count(acknowledged[student]):
-                await client.send("/answers", {"student": student, "item": number % 50, "correct": number % 2, "id": number})
+                await client.send(
+                    "/answers", {"student": student, "item": number % 50, "correct": number % 2, "id": number}
+                )
                 acknowledged[student] += 1
 
 

@@ -111,8 +111,15 @@ def over_http(model: Path, log: str, answers: pd.DataFrame, students: int, secon
         for _ in range(3):
             print(f"{CLIENTS} clients, half of them writing:", uvloop.run(crowd(port, mixed, seconds / 3)), end="; ")
             print(f"{psutil.Process(server.pid).memory_info().rss / 1e6:.0f} MB")
-        print(f"{CLIENTS} clients resending 200 answers:", uvloop.run(crowd(port, lambda _: ("/invocations", resent), 3)))
-        alone = [("/health",), mixed(0), mixed(1), *((route, {"student": "student 0"}) for route in ("/mastery", "/next"))]
+        print(
+            f"{CLIENTS} clients resending 200 answers:", uvloop.run(crowd(port, lambda _: ("/invocations", resent), 3))
+        )
+        alone = [
+            ("/health",),
+            mixed(0),
+            mixed(1),
+            *((route, {"student": "student 0"}) for route in ("/mastery", "/next")),
+        ]
         for request in alone:
             sender = (lambda _: mixed(1)) if request[0] == "/answers" else lambda _, same=request: same
             print(f"One client on {request[0]}:", uvloop.run(crowd(port, sender, 1, clients=1)))

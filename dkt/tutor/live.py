@@ -97,7 +97,9 @@ class Tutor:
                 return self._live.predict(asked, self._live.prepare([Topic(item, item_skills[item]) for item in some]))
 
             new_items = self._new_items if choice.is_time_to_explore(id, asked.step, explore) else None
-            chosen = choice.choose(self._pools(state, evidence, items), n, target, state.seen, asked.step, new_items, predict)
+            chosen = choice.choose(
+                self._pools(state, evidence, items), n, target, state.seen, asked.step, new_items, predict
+            )
             return [
                 Question(item=item, skills=list(item_skills[item]), probability=probability, reason=reason)
                 for item, probability, reason in chosen
@@ -206,7 +208,10 @@ class Tutor:
                 yield from sorted(unmet, key=lambda pool: pool.reason)
                 unmet = []
             if ids[column] in items:
-                yield Pool(items[ids[column]], choice.WHY[REASONS[reason[column]] if rank[column] else ""].format(names[column]))
+                yield Pool(
+                    items[ids[column]],
+                    choice.WHY[REASONS[reason[column]] if rank[column] else ""].format(names[column]),
+                )
         yield from sorted(unmet, key=lambda pool: pool.reason)
 
     def _new_items(self, items: Collection[str]) -> list[str]:

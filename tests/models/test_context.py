@@ -46,6 +46,17 @@ def test_times_are_ignored_if_training_had_none(model):
     )
 
 
+def test_on_large_data_everyone_informs_the_difficulty_and_the_network_stays(model, monkeypatch):
+    monkeypatch.setattr("dkt.models.context.model.MOST_TRAINED_ANEW", 0)
+    skills = [["Added"] if row % 9 == 0 else own for row, own in enumerate(ANSWERS["skills"].to_pylist())]
+    answers = with_column(ANSWERS, "skills", skills)
+    everyone = model.with_everyone(answers.filter(NUMBER < 300))
+    assert everyone.skills == ["Added", *model.skills]
+    np.testing.assert_array_equal(everyone.weights()["skill.embeddings"][2:], model.weights()["skill.embeddings"][1:])
+    unseen = answers.filter(NUMBER >= 300)
+    assert score(everyone, unseen)["auc"] > score(model, unseen)["auc"] + 0.02
+
+
 def test_a_training_answer_does_not_inform_its_own_difficulty():
     def told(answers):
         model = ContextDKT.untrained(answers, ContextDKT.Settings())

@@ -1,6 +1,6 @@
 """The registry, and saved folders.
 
-format-1 holds a tiny model of each kind, trained on simulated learners, with what it predicted when it was saved.
+Each format-N holds a tiny model of each kind, trained on simulated learners, with what it predicted when it was saved.
 Every later release must load them and predict the same, so they are never made anew.
 """
 
@@ -31,6 +31,16 @@ def test_format_1_loads_and_predicts_as_it_did(name):
     expected = json.loads((SAVED / "expected.json").read_text())
     predicted = models.load(SAVED / name).predict(pa.table(expected["answers"], SCHEMA))
     np.testing.assert_allclose(predicted, expected[name], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["dkt-context", "dkt", "logistic", "pfa", "bkt", "elo", "average"])
+def test_format_2_predicts_as_it_did_and_knows_what_it_learned(name):
+    folder = SAVED.with_name("format-2")
+    expected, model = json.loads((folder / "expected.json").read_text()), models.load(folder / name)
+    answers = pa.table(expected["answers"], SCHEMA)
+    np.testing.assert_allclose(model.predict(answers), expected[name], atol=1e-5)
+    assert model.learned.among(answers).tolist() == expected["learned"]
+    assert (model.item_skills, model.earliness) == (expected["item_skills"], expected["earliness"])
 
 
 def test_a_newer_format_is_refused(folder):
