@@ -67,6 +67,15 @@ def student_groups(answers: pa.Table) -> dict[str, list[str]]:
     return {student: joined.split("~~") for student, joined in labels(answers, "student_groups").items()}
 
 
+def without_roster(answers: pa.Table) -> pa.Table:
+    """Without the names and groups of students who have no answers."""
+    for kind in "student_names", "student_groups":
+        if by_id := labels(answers, kind):
+            students = pc.unique(answers["student"]).to_pylist()
+            answers = with_labels(answers, kind, {id: by_id[id] for id in students if id in by_id})
+    return answers
+
+
 def conventions(answers: pa.Table) -> dict[str, Any]:
     """How the answers were read, which a model keeps and applies to later histories. It names no student.
 

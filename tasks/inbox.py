@@ -1,21 +1,20 @@
 """What retraining reads, and what it remembers between runs."""
 
-import json
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from prefect import get_run_logger
 
 from dkt.credentials import shown
 from dkt.errors import BadInput
-from dkt.files import whole
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place, check_query
 from tasks import registry
 from tasks.cache import intact
+from tasks.course_file import CourseFile
 from tasks.home import folder, forgotten
 from tasks.read import Read, download, named, read
 from tasks.sources import absolute, fetched_file, is_download, places_in
@@ -31,27 +30,16 @@ def is_being_written(file: Place, settle_seconds: float) -> bool:
 
 
 @dataclass
-class Memory:
+class Memory(CourseFile):
     """What the last finished retraining of a name saw."""
 
-    name: str
+    FILE = "memory.json"
     decided: str | None = None  # the key of the data and settings that it decided on
     run_id: str | None = None  # of its challenger
     reading: str | None = None  # the reading options
     skills: str | None = None  # the skills file
     conventions: dict[str, Any] = field(default_factory=dict)  # of its challenger, in case the champion's are lost
     reads: dict[str, str] = field(default_factory=dict)  # each file's output of the read stage
-
-    @classmethod
-    def load(cls, name: str) -> Self:
-        try:
-            return cls(**json.loads((folder("retraining", name) / "memory.json").read_text()))
-        except (FileNotFoundError, ValueError):
-            return cls(name)
-
-    def save(self) -> None:
-        with whole(folder("retraining", self.name) / "memory.json") as partial:
-            partial.write_text(json.dumps(asdict(self)))
 
     def last_read(self, file: Place, reading: str) -> Read | None:
         """What the file held last time, if it was read with these options and that has not been pruned."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dkt.answers import read_parquet, write_parquet
+from dkt.answers import read_parquet, without_roster, write_parquet
 from dkt.evaluation.split import SIDES, Split
 from tasks.cache import Output, cached, key
 from tasks.code import code_digest
@@ -18,7 +18,8 @@ def split(cleaned: Output, fold: int = 0, folds: int = 5) -> Output:
     def build(folder: Path) -> None:
         from dkt.evaluation.split import split
 
-        parts = split(read_parquet(cleaned.folder / "answers.parquet"), fold, folds)
+        # An enrolment alone is then nothing new to train on.
+        parts = split(without_roster(read_parquet(cleaned.folder / "answers.parquet")), fold, folds)
         students = {}
         for name in SIDES:
             write_parquet(getattr(parts, name), folder / f"{name}.parquet")

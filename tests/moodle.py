@@ -49,6 +49,7 @@ class Moodle:
         }
         metadata.create_all(self.engine)
         self.ids, self.unsaved, self.courses, self.categories = itertools.count(1), {}, {}, {}
+        self.contexts = {}
         self.student_role = self.add("role", "student")
         self.names = {
             f"s{number:02}": f"Firstname{number:02} O'Surname{number:02}" for number in range(1, students + 1)
@@ -75,7 +76,7 @@ class Moodle:
     def course(self, name):
         if name not in self.courses:
             course = self.courses[name] = self.add("course", name)
-            context = self.add("context", 50, course)
+            context = self.contexts[name] = self.add("context", 50, course)
             groups = {group: self.add("groups", course, group) for group in sorted(set(self.groups.values()))}
             for username, user in self.users.items():
                 self.add("role_assignments", self.student_role, context, user)

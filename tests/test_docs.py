@@ -22,7 +22,9 @@ def test_python_examples_run(example, tmp_path, monkeypatch, capsys):
 
 
 def test_commands_parse():
-    commands = [line for block in blocks("sh") for line in block.replace("\\\n", "").splitlines() if line.startswith("dkt ")]
+    commands = [
+        line for block in blocks("sh") for line in block.replace("\\\n", "").splitlines() if line.startswith("dkt ")
+    ]
     assert len(commands) > 20
     for command in commands:
         _, name, *words = shlex.split(command, comments=True)

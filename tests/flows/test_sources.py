@@ -46,6 +46,10 @@ def test_nights_of_a_moodle_course(moodle, home):
     moodle.week(1, "ANOTHER")
     assert not night()["trained"] and stage_outputs(home) == before
 
+    moodle.add("role_assignments", moodle.student_role, moodle.contexts["MATH-F26"], moodle.user("late"))
+    moodle.save()
+    assert not night()["trained"]
+
     with pytest.raises(Unavailable, match="Could not connect to postgresql://127.0.0.1"):
         night(f"postgresql://dkt:{PASSWORD}@127.0.0.1:{any_port()}/moodle")
     assert registry.champion("dkt") == 1
