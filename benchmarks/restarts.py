@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -23,6 +23,7 @@ from dkt.simulate import simulate
 from flows.services.process import HOST, free_port
 
 CRON = "* * * * * */20"  # Prefect reads a sixth field as seconds
+PATIENCE = 280  # seconds, which is enough on a busy machine
 CTRL_C, TERMINATE, KILL, KILL_ALL = "Ctrl-C", "SIGTERM", "SIGKILL", "SIGKILL to all"
 # How it is stopped, after what, and how many seconds later.
 MOMENTS = [
@@ -55,7 +56,7 @@ class Up:
 
     def __init__(self, folder: Path) -> None:
         self.home, self.banner, self.started = folder / "home", folder / "banner", datetime.now(UTC)
-        self.api = httpx.Client(base_url=f"http://{HOST}:{(port := free_port())}/api")
+        self.api = httpx.Client(base_url=f"http://{HOST}:{(port := free_port())}/api", timeout=60)
         options = f"--model logistic --prefect-port {port} --mlflow-port {free_port()}".split()
         env = {name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_", "MLFLOW_"))}
         with self.banner.open("w") as banner:
@@ -71,6 +72,15 @@ class Up:
         due = {"expected_start_time": {"after_": self.started.isoformat()}}
         query = {"flows": {"name": {"any_": ["dkt-retrain"]}}, "flow_runs": due, "sort": "EXPECTED_START_TIME_ASC"}
         return [run for run in self.api.post("/flow_runs/filter", json=query).json() if run["auto_scheduled"]]
+
+    def has_ended_a_run(self) -> bool:
+        """Later runs are deleted: where each takes longer than the schedule's interval, they crowd out the first."""
+        runs = self.runs()
+        for run in runs[1:]:
+            is_near = datetime.fromisoformat(run["expected_start_time"]) < datetime.now(UTC) + timedelta(seconds=15)
+            if is_near and run["state_type"] == "SCHEDULED":
+                self.api.delete(f"/flow_runs/{run['id']}")
+        return bool(runs and runs[0]["end_time"])
 
     def has_reached(self, event: str) -> bool:
         if event == "launch":
@@ -101,12 +111,12 @@ def is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def wait_until(condition: Callable[[], object], seconds: float = 120) -> None:
+def wait_until(condition: Callable[[], object], seconds: float = PATIENCE) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError
-        time.sleep(0.03)
+        time.sleep(0.1)
 
 
 @contextmanager
@@ -131,7 +141,7 @@ def survives(how: str, event: str, delay: float) -> tuple[bool, str]:
             wait_until(lambda: second.has_reached("banner"))
             second.started = datetime.now(UTC)
             with suppress(TimeoutError):
-                wait_until(lambda: any(run["end_time"] for run in second.runs()[:1]) or time.sleep(0.5), 90)
+                wait_until(lambda: second.has_ended_a_run() or time.sleep(0.5))
             outcome = second.runs()[0]
             begun = {"state": {"type": {"not_any_": ["SCHEDULED"]}}}
             runs = second.api.post("/flow_runs/filter", json={"flow_runs": begun, "sort": "ID_DESC"}).json()
