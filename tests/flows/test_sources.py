@@ -55,6 +55,7 @@ def test_nights_of_a_moodle_course(moodle, home):
     assert registry.champion("dkt") == 1
 
     moodle.week(5)
+    before = stage_outputs(home)
     forgotten().adding(["s07"]).save(forgotten_file())
     result = night()
     assert (result["trained"], result["data"]["answers"]) == (True, 5 * 12 * 23)
