@@ -2,8 +2,9 @@
 
     .venv/bin/python benchmarks/next_question.py
 
-The learners follow the rules of `dkt.sample`, on which the model is fitted: each question closes a fixed share of the gap
-on its skill, however hard it is. So `next` can gain only by its choice of skills. They are the same learners both times.
+The learners follow the rules of `dkt.sample`: each question closes a fixed share of the gap on its skill, however hard
+it is. So `next` can gain only by its choice of skills. They are the same learners both times, and the model is fitted
+on others.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import pandas as pd
 from scipy import special
 
 import dkt
-from dkt.tutor import Tutor
+from dkt.tutor.live import Tutor
 
 SKILLS, ITEMS_EACH = 16, 40
 CEILING, GAIN = 2.5, 0.15  # of what practice adds to a logit

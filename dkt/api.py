@@ -19,9 +19,9 @@ from dkt.mastery import mastery, predictions
 from dkt.models.base import Model, Monitor
 from dkt.recipe import Recipe
 from dkt.simulate import simulate
-from dkt.tutor import Tutor
 from dkt.tutor.assessment import Assessment, When
 from dkt.tutor.curriculum import read_prerequisites
+from dkt.tutor.live import Tutor
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
 

@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version as installed
@@ -16,6 +17,7 @@ from starlette.types import ASGIApp
 from dkt.errors import BadInput, Unavailable
 from dkt.service import bodies, invocations
 from dkt.service.gate import Gate, refusal, reply
+from dkt.service.limits import MOST_SECONDS_AHEAD, MOST_TAGS
 from dkt.service.metrics import Metrics
 from dkt.service.worker import Worker
 from dkt.tutor import arguments
@@ -51,6 +53,7 @@ def _add_tutor(app: FastAPI, worker: Worker, metrics: Metrics) -> None:
     async def answers(body: bodies.Answer | bodies.Answers) -> Response:
         """Record one answer or a list, all or none. Once the reply has come, they survive a crash."""
         entries = [arguments.entry(**vars(answer)) for answer in (body if isinstance(body, list) else [body])]
+        _check_limits(entries)
         receipt, version = await worker.keep(entries)
         metrics.answers.inc(receipt.recorded)
         return reply(version, **receipt._asdict())
@@ -72,6 +75,13 @@ def _add_tutor(app: FastAPI, worker: Worker, metrics: Metrics) -> None:
         """Questions on the skills to practise, near the target chance of success, and not just seen."""
         questions, version = await worker.ask(_student(body), lambda tutor: tutor.next(**body.model_dump()))
         return reply(version, questions=questions)
+
+
+def _check_limits(entries: list[arguments.Entry]) -> None:
+    if sum(len(entry.skills) for entry in entries) > MOST_TAGS:
+        raise BadInput(f"The answers of one request have at most {MOST_TAGS:,} skills between them.")
+    if max((entry.time or 0 for entry in entries), default=0) / 1e6 > time.time() + MOST_SECONDS_AHEAD:
+        raise BadInput("An answer's `time` is over a year from now.")
 
 
 def _student(body: bodies.Question | bodies.MasteryRequest) -> str:

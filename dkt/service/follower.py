@@ -9,8 +9,8 @@ from dkt.answers import SCHEMA
 from dkt.models.base import Model
 from dkt.models.live import IN_MODEL, MET_BEFORE, NEW, Answer, Moment, Topic, as_table
 from dkt.service.log import AnswerLog, Logged
-from dkt.tutor import Tutor
 from dkt.tutor.curriculum import Prerequisites
+from dkt.tutor.live import Tutor
 from dkt.tutor.rules import Rules
 
 Version = int | str

@@ -1,6 +1,7 @@
 """The one thread that works on the log and the tutor. Requests that wait together share a commit and a catching up."""
 
 import asyncio
+import logging
 import queue
 import threading
 import time
@@ -8,11 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from dkt.errors import BadInput, Unavailable
 from dkt.forgotten import Forgotten
+from dkt.ingest.limits import SKILLS as COURSE_SKILLS
 from dkt.service.follower import Follower, Version
-from dkt.tutor import Tutor
 from dkt.tutor.arguments import Entry
-from dkt.tutor.course import NO_SKILL
+from dkt.tutor.course import NO_SKILL, Course
+from dkt.tutor.live import Tutor
 
 MOST_AT_ONCE = 64  # requests in a turn
 
@@ -54,13 +57,18 @@ class Worker:
         return job.reply
 
     def _work(self) -> None:
+        was_down = False
         while True:
             jobs, follower = [self._jobs.get()], self.follower
             while len(jobs) < MOST_AT_ONCE and not self._jobs.empty():
                 jobs.append(self._jobs.get())
             try:
                 self._take_turn(follower, jobs)
+                was_down = False
             except Exception as error:
+                if isinstance(error, Unavailable) and not was_down:
+                    logging.getLogger(__name__).error("%s", error)
+                    was_down = True
                 for job in jobs:  # what has been committed is acknowledged all the same
                     job.outcome = error if job.outcome is None else job.outcome
             jobs[0].reply.get_loop().call_soon_threadsafe(_deliver, jobs, follower.version)
@@ -79,20 +87,26 @@ class Worker:
     def _keep(self, follower: Follower, jobs: list[Job]) -> None:
         if any(not entry.skills for job in jobs for entry in job.entries):
             follower.catch_up()  # another replica may have been told the item's skills
-        forgotten = self._forgotten()
+        forgotten, course = self._forgotten(), follower.tutor.course
         item_skills: dict[str | None, list[str]] = {}
-        kept = [
-            [self._whole(entry, follower.tutor, item_skills) for entry in job.entries if entry.student not in forgotten]
-            for job in jobs
-        ]
-        is_new = iter(follower.log.append([entry for entries in kept for entry in entries]))
-        for job, entries in zip(jobs, kept, strict=True):
+        new_skills: set[str] = set()
+        kept = []
+        for job in jobs:
+            entries = [self._whole(one, course, item_skills) for one in job.entries if one.student not in forgotten]
+            its_own = {skill for entry in entries for skill in entry.skills if skill not in course.columns}
+            if its_own and len(course.columns) + len(new_skills | its_own) > COURSE_SKILLS:
+                job.outcome = BadInput(f"A course has at most {COURSE_SKILLS:,} skills. An item with none is its own.")
+            else:
+                new_skills |= its_own
+                kept.append((job, entries))
+        is_new = iter(follower.log.append([entry for _, entries in kept for entry in entries]))
+        for job, entries in kept:
             recorded = sum(next(is_new) for _ in entries)
             job.outcome = Receipt(recorded, len(entries) - recorded, len(job.entries) - len(entries))
 
-    def _whole(self, entry: Entry, tutor: Tutor, item_skills: dict[str | None, list[str]]) -> Entry:
+    def _whole(self, entry: Entry, course: Course, item_skills: dict[str | None, list[str]]) -> Entry:
         """With its skills and its time, so that the log needs no model to be read. `item_skills` is this turn's."""
-        skills = entry.skills or item_skills.get(entry.item) or tutor.course.topic(entry.item, []).skills
+        skills = entry.skills or item_skills.get(entry.item) or course.topic(entry.item, []).skills
         if entry.item:
             item_skills[entry.item] = skills
         if entry.time is None:  # each its own, since answers with one time would share a step

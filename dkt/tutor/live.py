@@ -1,6 +1,7 @@
 """A tutor that starts from a model and learns from each answer."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -183,17 +184,15 @@ class Tutor:
         if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
             raise BadInput("`candidates` is a list of items, or of mappings with an `item` and its `skills`.")
         known, item_skills = self.course.item_skills, {}
-        items: dict[str, dict] = {}
-        for candidate in candidates:
-            if type(candidate) is str and candidate in known:
-                item, skills = candidate, known[candidate]
-            else:
-                about = candidate if isinstance(candidate, Mapping) else {"item": candidate}
+        items: dict[str, dict] = defaultdict(dict)
+        for item in candidates:
+            if not (type(item) is str and (skills := known.get(item))):
+                about = item if isinstance(item, Mapping) else {"item": item}
                 item = arguments.text(about.get("item"), "item")
                 skills = self.course.topic(item, arguments.skill_ids(about.get("skills"))).skills
             item_skills[item] = skills
             for skill in skills:
-                items.setdefault(skill, {})[item] = None
+                items[skill][item] = None
         return item_skills, items
 
     def _pools(self, student: Student, evidence: Evidence, items: Mapping[str, Collection[str]]) -> Iterator[Pool]:

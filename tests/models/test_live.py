@@ -11,7 +11,8 @@ from dkt.evaluation.split import split
 from dkt.models.histories import Histories
 from dkt.models.live import IN_MODEL, NEW
 from dkt.simulate import simulate
-from dkt.tutor import Tutor, arguments
+from dkt.tutor import arguments
+from dkt.tutor.live import Tutor
 from tests.models.learners import in_quizzes, with_column
 from tests.models.test_saved import SAVED
 

@@ -31,7 +31,7 @@ class Server:
 
     def __exit__(self, *_):
         self.said = press_ctrl_c(self.process).stderr if self.process.poll() is None else ""
-        assert "Traceback" not in self.said and "failed" not in self.said and "learner-" not in self.said
+        assert not any(word in self.said for word in ("Traceback", "A request failed", "learner-")), self.said
 
     def get(self, route, **options):
         return requests.get(self.address + route, timeout=60, **options)

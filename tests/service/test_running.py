@@ -11,6 +11,7 @@ import sqlalchemy
 from dkt.service.log import AnswerLog
 from flows.pipeline import pipeline
 from tests.commands import any_port, attempt, dkt, wait_until
+from tests.conftest_postgres import PASSWORD
 from tests.service.serving import LATER, PAST, Server, as_sent
 
 
@@ -51,6 +52,21 @@ def test_replicas_share_a_log_and_outlive_its_connections(saved, home, postgres)
         question = {"student": answer["student"], "item": "fresh"}
         assert first.post("/predict", question) == pytest.approx(second.post("/predict", question), abs=1e-5)
     assert [row.entry.skills for row in AnswerLog(postgres).of_students(["ada"])] == [["Area"]] * 2
+
+
+def test_a_log_that_is_down_is_a_503_until_it_is_back(saved, home, postgres):
+    def rename(old, new):
+        with sqlalchemy.create_engine(postgres).begin() as database:
+            database.exec_driver_sql(f"ALTER TABLE {old} RENAME TO {new}")
+
+    answer = {"student": "learner-1", "item": "q1", "correct": 1, "id": 1}
+    with Server("--from", saved, "--log", postgres) as server:
+        rename("dkt_log", "away")
+        replies = server.send("/answers", answer), server.get("/ready"), server.get("/health")
+        assert [reply.status_code for reply in replies] == [503, 503, 200]
+        rename("away", "dkt_log")
+        assert server.post("/answers", answer)["recorded"] == 1
+    assert server.said.count("does not exist") == 1 and PASSWORD not in server.said
 
 
 def test_anything_but_loopback_needs_a_key(saved, home):

@@ -27,6 +27,8 @@ class Memory:
     def ask(self, questions: Histories, inputs: Inputs) -> np.ndarray:
         """Questions of one student at one step."""
         past = self._past(questions.student[0], questions.step[0])
+        if len(questions) == 1:
+            return self.network.logits(past, self.network.embed(inputs)).astype(float)
         return read(self.network, inputs, past, np.zeros(len(questions), np.intp))
 
     def take_one(self, answer: Histories, inputs: Inputs) -> np.ndarray:

@@ -32,8 +32,13 @@ class ContextNetwork(Network):
         self.dropout_rate, self.noise_width = settings.dropout, 2 * units
         self.shrinkage = SHRINKAGE / float(tables["answers"])
         self.steadiness = settings.steadiness * (0.5 if tables["answers"] >= PLENTY else 1)
-        self.low, self.high, self.mean, self.spread = tables["feature_scale"]
-        self.intercepts, self.coefficients = tables["regression"][:, 0].copy(), tables["regression"][:, 1:].T.copy()
+        self.low, self.high, self.mean, self.spread = tables["feature_scale"][
+            :, None
+        ]  # a single row needs no broadcast
+        self.intercepts, self.coefficients = (
+            tables["regression"][None, :, 0].copy(),
+            tables["regression"][:, 1:].T.copy(),
+        )
 
     def embed(self, rows: Tensors) -> Tensors:
         """Adds the embedding of the skills and item, the standardised features, and the regression's logit."""
