@@ -134,7 +134,8 @@ def test_a_spoiled_week_is_turned_down_until_it_is_mended(home):
 
     save(last, home / "inbox" / "b.csv")
     done = attempt("retrain", "--model", "elo")
-    assert done.stdout.index("Next period") < done.stdout.index("Test AUC") and "beats the running average" in done.stdout
+    assert done.stdout.index("Next period") < done.stdout.index("Test AUC")
+    assert "beats the running average" in done.stdout
     assert "version 3, promoted" in done.stdout
 
 
