@@ -91,6 +91,8 @@ def _answer(model: Model, history: Any, params: dict[str, Any]) -> pa.Table:
         raise BadInput("The parameter `output` is students, predictions, mastery or next.")
     if not isinstance(history, pd.DataFrame):
         raise BadInput(SHAPE)
+    if history.columns.empty:
+        raise BadInput(f"The history has no rows and no columns. {SHAPE}")
     _check_size(*history.shape)
     answers, summary = read_history(model, checked_history(history, model.item_skills))
     if lacking := [reason for reason in ("no student", "no skill") if reason in summary.dropped]:

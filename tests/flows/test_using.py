@@ -97,9 +97,10 @@ def test_mastery_writes_the_students_and_says_what_a_report_is_of(trained):
 
 
 def test_a_reply_has_its_findings_and_the_requests_rows(url):
-    reply = table(ask(url, "predictions", [HISTORY[0] | {"correct": "n.a."}, *HISTORY[::-1]]))
-    assert reply["row"].tolist() == [4, 3, 2, 1]
-    assert [finding["kind"] for finding in reply["findings"][0]] == ["dropped"]
+    assert table(ask(url, "predictions", HISTORY[::-1]))["row"].tolist() == [3, 2, 1, 0]
+    params = {"output": "mastery", "skill": ["Rounding"], "needs": ["Counting"]}
+    reply = table(requests.post(url, json={"dataframe_records": HISTORY, "params": params}, timeout=60))
+    assert "prerequisites" in [finding["kind"] for finding in reply["findings"][0]]
 
 
 def test_an_unknown_skill_is_flagged_and_never_suggested(url):

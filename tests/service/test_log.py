@@ -80,6 +80,12 @@ def test_loading_a_history_again_adds_only_what_is_new(tmp_path, timed):
     assert load(log, training_answers(answers)) == (len(answers) - 1000, 1000)
 
 
+def test_loading_keeps_an_exports_own_ids(tmp_path):
+    log = AnswerLog(f"sqlite:///{tmp_path}/log.db")
+    load(log, training_answers(PAST[:9].drop(columns="step").assign(event_id=range(9))))
+    assert sorted(entry.id for entry in everything(log)) == list("012345678")
+
+
 @pytest.mark.parametrize("loaded_while_serving", [False, True])
 def test_a_follower_is_the_python_tutor_and_learns_nothing_twice(saved, log_url, monkeypatch, loaded_while_serving):
     monkeypatch.setattr(following, "CHUNK", 170)
