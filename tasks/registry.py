@@ -163,8 +163,9 @@ def _whole_copy(source: str, to: Path) -> Path | None:
     if not (model := _download(f"{source}/{INSIDE}", to)):
         return None
     try:
-        for description in "model.json", "split.json":
-            json.loads((model / description).read_text())
+        # A model of format 1 has no test metrics, so those may be absent, but not cut.
+        for description in {model / "model.json", model / "split.json", *model.glob("*.json")}:
+            json.loads(description.read_text())
         with zipfile.ZipFile(model / "weights.npz") as weights:
             return model if weights.testzip() is None else None
     except (FileNotFoundError, ValueError, zipfile.BadZipFile):

@@ -30,8 +30,7 @@ def test_each_student_is_on_one_side_whatever_the_row_order(students, random):
     parts = split(table)
     assert sorted(student for side in sides(parts) for student in side) == sorted(students)
     assert sides(split(table.take(random.sample(range(len(table)), len(table))))) == sides(parts)
-    unseen = (parts.unseen[0] <= positions(table)) & (positions(table) < parts.unseen[1])
-    assert set(table.filter(unseen)["student"].to_pylist()) == sides(parts)[2]
+    assert positions(parts.test).max() < min(positions(parts.train).min(), positions(parts.validation).min())
 
 
 def test_folds_test_everyone_once():

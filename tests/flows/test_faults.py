@@ -48,7 +48,7 @@ def test_sigkill_in_every_stage(home, tmp_path, monkeypatch):
     assert (statuses(), result["version"]) == (["FINISHED"], 1)
     assert not list(home.glob("stages/*/.partial-*"))
     with get_client(sync_client=True) as client:
-        assert [client.read_flow_run(id).state_name for id in killed] == ["Crashed"] * 8
+        assert [client.read_flow_run(id).state_name for id in killed] == ["Crashed"] * (len(stages) + 1)
 
 
 def test_a_killed_training_resumes_from_its_last_epoch(export, tmp_path, monkeypatch, capsys):

@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolUpdate
+from prefect.client.schemas.filters import LogFilter
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Scheduled
 
@@ -34,13 +35,15 @@ def test_the_task_graph_shows_in_prefect(stack, deployment_run, page):
     with get_client(sync_client=True) as client:
         assert client.read_flow_run(deployment_run).state.is_completed()
         graph = client._client.get(f"/flow_runs/{deployment_run}/graph-v2").json()
+        logs = client.read_logs(LogFilter(flow_run_id={"any_": [deployment_run]}))
+    assert any(log.message.startswith("Test AUC") for log in logs)
     labels = {id: node["label"].split("-")[0] for id, node in graph["nodes"]}
     edges = {(labels[parent["id"]], labels[id]) for id, node in graph["nodes"] for parent in node["parents"]}
     assert edges >= {("download", "read"), ("read", "clean"), ("clean", "split"), ("split", "train"), ("train", "log")}
 
     page.goto(f"{stack.addresses['prefect']}/runs/flow-run/{deployment_run}")
     expect(page.locator("canvas").first).to_be_visible(timeout=60_000)
-    expect(page.get_by_text("Test AUC").first).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("Beginning flow run").first).to_be_visible(timeout=60_000)
 
 
 def test_two_runs_are_compared_in_mlflow(stack, deployment_run, page, home, monkeypatch):
@@ -53,7 +56,7 @@ def test_two_runs_are_compared_in_mlflow(stack, deployment_run, page, home, monk
 
     query = f"runs={json.dumps(runs)}&experiments={json.dumps([experiment])}"
     page.goto(f"{stack.addresses['mlflow']}/#/compare-runs?{query}")
-    for text in "Comparing 2 Runs", "test_auc", "logistic", "pfa":
+    for text in "Comparing 2 Runs", "Simulated AUC test", "logistic", "pfa":
         expect(page.get_by_text(text).first).to_be_attached(timeout=60_000)
 
 

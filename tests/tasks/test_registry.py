@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from dkt.errors import BadInput
+from dkt.models import TEST_METRICS
 from flows.pipeline import pipeline
 from tasks import registry
 
@@ -25,7 +26,8 @@ def test_a_version_with_lost_or_cut_files_is_neither_promoted_nor_used(stack, ho
         file.write_bytes(content[:-10])
         assert_refused()
         file.unlink()
-        assert_refused()
+        if file.name != TEST_METRICS:
+            assert_refused()
         file.write_bytes(content)
         assert registry.is_whole("dkt", 1)
     shutil.rmtree(home / "mlruns")
