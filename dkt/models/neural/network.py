@@ -51,9 +51,8 @@ class Network(ABC):
     def lstm_step(self, gates: Tensor, output: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The new output and cell, and the activations of the gates, which are in Keras's order."""
         ops, units = self.ops, self.units
-        total = output @ self.weights["lstm.kernel"]
-        total += gates
-        total += self.weights["lstm.bias"]
+        total = gates + self.weights["lstm.bias"]
+        total += output @ self.weights["lstm.kernel"]
         total *= self._gate_scale
         activations = ops.tanh(total)
         activations *= self._gate_scale
@@ -84,7 +83,7 @@ class Network(ABC):
 
     def log_loss(self, logits: Tensor, rows: Tensors) -> Tensor:
         """Summed over the rows that are not padding. For training only."""
-        return self.ops.sum((self.ops.softplus(logits) - rows["correct"] * logits) * rows["weight"])
+        return self.ops.sum(self.ops.binary_crossentropy(rows["correct"], logits, from_logits=True) * rows["weight"])
 
     def on(self, ops: ModuleType, look_up: Callable, weights: Tensors) -> Self:
         """The same network on another backend."""
