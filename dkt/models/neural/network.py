@@ -64,7 +64,7 @@ class Network(ABC):
 
     def dense(self, name: str, *inputs: Tensor) -> Tensor:
         joined = self.ops.concatenate(inputs, axis=-1) if len(inputs) > 1 else inputs[0]
-        total = joined @ self.weights[f"{name}.kernel"]
+        total = self.ops.matmul(joined, self.weights[f"{name}.kernel"])  # TensorFlow's own @ is slower here
         total += self.weights[f"{name}.bias"]
         return total
 
