@@ -81,7 +81,7 @@ def turned_down(name: str) -> dict[str, Any] | None:
 
 
 def description(name: str, version: int) -> dict[str, Any] | None:
-    """The version's model.json, unless its files are lost or cut. Loading the model would import TensorFlow."""
+    """The version's model.json, unless its files are lost or cut."""
     with scratch() as temporary:
         model = _whole_copy(_source(name, version), temporary)
         return json.loads((model / "model.json").read_text()) if model else None

@@ -19,7 +19,7 @@ def checked_history(history: pd.DataFrame, item_skills: Mapping[str, list[str]])
     """With ids as text, and with the skills of each known item that came without."""
     if not history.columns.is_unique:
         raise BadInput("Two columns have one name.")
-    ids = {role: _columns(history, role) for role in ("student", "item", "skill", "order")}
+    ids = {role: _columns(history, role) for role in ("student", "item", "skill")}
     for name in history.columns[history.dtypes == "object"].difference(ids["skill"]):
         if any(isinstance(value, list | dict) for value in history[name].tolist()):
             if _is_read(name):

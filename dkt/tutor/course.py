@@ -57,9 +57,7 @@ class Course:
 
     @cached_property
     def curriculum(self) -> Curriculum:
-        return self.curriculum_of(list(self.columns))
-
-    def curriculum_of(self, skills: list[str]) -> Curriculum:
+        skills = list(self.columns)
         return Curriculum.of(skills, self.names_of(skills), self.earliness, self.prerequisites)
 
     def names_of(self, skills: list[str]) -> list[str]:

@@ -202,16 +202,17 @@ class Tutor:
         effort = self._progress.tallies_of(student, len(ids))["effort"]
         order = choice.in_order(rank, evidence, effort)
         unmet = [Pool(items[skill], choice.WHY["new"].format(skill)) for skill in items.keys() - self.course.columns]
+        unmet.sort(key=lambda pool: pool.reason)
         for column in order.tolist():
             if not rank[column]:  # the skills that only the candidates bring go before those that are not advised
-                yield from sorted(unmet, key=lambda pool: pool.reason)
+                yield from unmet
                 unmet = []
             if ids[column] in items:
                 yield Pool(
                     items[ids[column]],
                     choice.WHY[REASONS[reason[column]] if rank[column] else ""].format(names[column]),
                 )
-        yield from sorted(unmet, key=lambda pool: pool.reason)
+        yield from unmet
 
     def _new_items(self, items: Collection[str]) -> list[str]:
         """Those that few have answered, the least known first."""

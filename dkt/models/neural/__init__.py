@@ -1,1 +1,1 @@
-"""What the Keras models share. `model`, `lanes` and `checkpoints` do not import TensorFlow; the others do."""
+"""What the Keras models share. Only `backend`, `gradients`, `trainer` and `training` load TensorFlow on import."""
