@@ -27,7 +27,7 @@ from dkt.evaluation.split import split
 from dkt.frames import training_answers
 from dkt.mastery import mastery
 from dkt.models.base import Model
-from dkt.recipe import Recipe, pairs
+from dkt.models.recipe import Recipe, pairs
 from dkt.reports.classroom.questions import questions
 from dkt.tutor.assessment import Assessment
 from dkt.tutor.rules import Evidence, Rules, has_faded, is_mastered

@@ -16,13 +16,13 @@ import pyarrow as pa
 
 from dkt import models
 from dkt.answers import SCHEMA
+from dkt.datasets.simulate import DAY, simulate_class
 from dkt.evaluation import replay
 from dkt.evaluation.promotion import Challenger, Champion, decide
 from dkt.evaluation.split import split
 from dkt.ingest.options import ReadOptions
 from dkt.models.base import Model
-from dkt.recipe import Recipe
-from dkt.simulate import DAY, simulate_class
+from dkt.models.recipe import Recipe
 from tasks.sources import read_answers
 
 WEEKS = 6

@@ -26,11 +26,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
 
+from dkt.files.tables import write_table
 from dkt.ingest import read, read_frame
 from dkt.ingest.clean import clean
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl
-from dkt.tables import write_table
 
 QUESTIONS = 20  # of a quiz
 PARTS = 2  # of an Open edX problem

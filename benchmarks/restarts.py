@@ -18,8 +18,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from dkt.datasets.simulate import simulate
 from dkt.ingest import write_answers
-from dkt.simulate import simulate
 from flows.services.process import HOST, free_port
 
 CRON = "* * * * * */20"  # Prefect reads a sixth field as seconds

@@ -18,7 +18,7 @@ from pykt_accuracy import run_pykt, sequences
 
 from dkt import models
 from dkt.models.neural.backend import keras
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 
 PUBLISHED = models.find("dkt").Settings()
 EPOCHS = 3  # the first also compiles or warms up, so the quickest counts

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dkt.errors import BadInput
-from dkt.files import whole
+from dkt.files import atomic_write
 
 FORMAT_VERSION = 1
 
@@ -93,7 +93,7 @@ def with_version(answers: pa.Table) -> pa.Table:
 
 
 def write_parquet(answers: pa.Table, path: Path) -> None:
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         pq.write_table(with_version(answers), partial)
 
 

@@ -8,17 +8,18 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from dkt import content, models
+from dkt import models
 from dkt.answers import SCHEMA
+from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput, DataWarning, checked
 from dkt.evaluation.split import split
-from dkt.files import whole
+from dkt.files import atomic_write
 from dkt.frames import StrPath, history_for, to_frame, training_answers
 from dkt.ingest.options import ReadOptions
 from dkt.mastery import mastery, predictions
 from dkt.models.base import Model, Monitor
-from dkt.recipe import Recipe
-from dkt.simulate import simulate
+from dkt.models.recipe import Recipe
+from dkt.reports import content
 from dkt.tutor.assessment import Assessment, When
 from dkt.tutor.curriculum import read_prerequisites
 from dkt.tutor.live import Tutor
@@ -86,7 +87,7 @@ class Tracer:
 
     def save(self, folder: StrPath) -> None:
         self.model.save(Path(folder))
-        with whole(Path(folder, models.TEST_METRICS)) as partial:
+        with atomic_write(Path(folder, models.TEST_METRICS)) as partial:
             partial.write_text(json.dumps(self.test))
 
     def _assess(

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from dkt import ingest
 from dkt.answers import conventions
-from dkt.credentials import shown
 from dkt.errors import BadInput, DataWarning, checked
 from dkt.ingest.clean import Summary, clean
+from dkt.ingest.credentials import shown
 from dkt.ingest.export import Export
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import check_query, places
@@ -49,7 +49,7 @@ def _short_name(sources: list[str]) -> str:
 def _exports(source: str, options: ReadOptions) -> list[Export]:
     if scheme(source) not in ("http", "https"):
         return [ingest.read(place, options) for place in places(source, [options.skills, options.query])]
-    from dkt.download import Link, download_link
+    from dkt.datasets.download import Link, download_link
 
     with tempfile.TemporaryDirectory(prefix="dkt-") as folder:
         download_link(link := Link.parse(source), Path(folder))

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dkt.answers import check_answers_version, codes, read_parquet, with_version
-from dkt.files import whole
+from dkt.files import atomic_write
 
 PARTITION_ROWS = 1_000_000
 # In a file's metadata: the rows of each partition. A copy may keep this, and yet have row groups that cut students.
@@ -84,7 +84,7 @@ class Partitions:
 def write_partitions(partitions: Iterable[pa.Table], path: Path) -> None:
     """There must be at least one. The file takes its schema and labels from the first."""
     sizes: list[int] = []
-    with whole(path) as temporary, ExitStack() as stack:
+    with atomic_write(path) as temporary, ExitStack() as stack:
         writer = None
         for table in partitions:
             writer = writer or stack.enter_context(pq.ParquetWriter(temporary, with_version(table).schema))

@@ -11,12 +11,12 @@ from dkt.models import names
 from flows.parameters import Columns, Format, Name, Reading, Scheduler, Settings, Skills, Source, Workers
 from flows.prepare import listed, prepare, read_options
 from flows.workers import trial_runner
-from tasks import comparison
-from tasks.provenance import Provenance
-from tasks.recovery import watched
+from tasks.operations.recovery import watched
+from tasks.sources.provenance import Provenance
 from tasks.store import check_name
-from tasks.tracking import Destination
-from tasks.trial import trial, trial_by_time
+from tasks.store.tracking import Destination
+from tasks.studies import comparison
+from tasks.studies.trial import trial, trial_by_time
 
 MODELS = f"Any of {', '.join(names())}, each with its own settings if you like, as in dkt:units=100. By default all."
 BY = "Score unseen students, or replay the answers in order of time."

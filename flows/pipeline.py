@@ -9,21 +9,21 @@ from pydantic import Field
 
 from dkt import models
 from dkt.datasets import with_published_split
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills, Source
 from flows.prepare import listed, prepare, read_options
 from flows.training import train_and_log
-from tasks import registry, replay
+from tasks import replay
 from tasks.cache import Output
 from tasks.evaluate import groups, metrics
 from tasks.log import Logged
+from tasks.operations.recovery import watched
 from tasks.predictions import write_predictions
-from tasks.provenance import Provenance
-from tasks.recovery import watched
 from tasks.sources import SAMPLE, check_output
+from tasks.sources.provenance import Provenance
 from tasks.split import split
-from tasks.store import check_name
-from tasks.tracking import Destination
+from tasks.store import check_name, registry
+from tasks.store.tracking import Destination
 from tasks.train import history
 
 PREDICTIONS = "Write the test answers, with their probabilities, to this .csv, .parquet or .xlsx file."

@@ -2,8 +2,8 @@
 
 from prefect import flow, get_run_logger
 
-from tasks.prune import prune as prune_stages
-from tasks.recovery import watched
+from tasks.cache.prune import prune as prune_stages
+from tasks.operations.recovery import watched
 
 
 @flow(name="dkt-prune", persist_result=False)

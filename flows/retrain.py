@@ -12,21 +12,23 @@ from prefect.runtime import flow_run
 from dkt import models
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills
 from flows.prepare import listed, read_options
 from flows.training import train_and_log
-from tasks import inbox, nights, registry, replay, seen, store
+from tasks import replay, store
 from tasks.cache import Output, key
 from tasks.challenge import challenge
 from tasks.class_reports import class_reports
 from tasks.evaluate import metrics
-from tasks.provenance import Provenance
+from tasks.nightly import inbox, nights, seen
+from tasks.operations.recovery import watched
 from tasks.read import clean
-from tasks.recovery import watched
 from tasks.sources import check_output
+from tasks.sources.provenance import Provenance
 from tasks.split import split
-from tasks.tracking import Destination
+from tasks.store import registry
+from tasks.store.tracking import Destination
 
 Result = dict[str, Any]
 

@@ -8,10 +8,10 @@ from prefect import flow, get_run_logger
 from flows.parameters import Columns, Format, Name, Reading, Skills
 from flows.prepare import listed, read_options
 from tasks import store
-from tasks.home import folder
-from tasks.recovery import watched
+from tasks.operations.recovery import watched
+from tasks.runtime.home import folder
+from tasks.runtime.stage import stage
 from tasks.score import score as write_scores
-from tasks.stage import stage
 
 
 @flow(name="dkt-score", persist_result=False)

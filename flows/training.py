@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from tasks.cache import Output
 from tasks.evaluate import evaluate
 from tasks.log import Logged, log
 from tasks.refit import refit
 from tasks.replay import next_period
 from tasks.report import report
-from tasks.tracking import Destination
+from tasks.store.tracking import Destination
 from tasks.train import train
 
 

@@ -7,16 +7,16 @@ from pydantic import Field
 
 from dkt import models
 from dkt.datasets import with_published_split
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from flows.parameters import Columns, Format, Model, Name, Reading, Scheduler, Settings, Skills, Source, Workers
 from flows.prepare import listed, prepare, read_options
 from flows.workers import trial_runner
-from tasks.provenance import Provenance
-from tasks.recovery import watched
+from tasks.operations.recovery import watched
+from tasks.sources.provenance import Provenance
 from tasks.store import check_name
-from tasks.tracking import Destination
-from tasks.trial import trial
-from tasks.tuning import Budget, Tuning
+from tasks.store.tracking import Destination
+from tasks.studies.trial import trial
+from tasks.studies.tuning import Budget, Tuning
 
 
 @flow(name="dkt-tune", persist_result=False)

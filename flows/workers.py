@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from dkt.errors import BadInput, Unavailable
-from tasks.stage import as_task
-from tasks.trial import Start
+from tasks.runtime.stage import as_task
+from tasks.studies.trial import Start
 
 
 @contextmanager

@@ -9,13 +9,15 @@ import pyarrow as pa
 from prefect.artifacts import create_markdown_artifact
 
 from dkt.answers import conventions, read_parquet
-from dkt.recipe import Recipe
-from tasks import forward, registry, replay, seen, store, tracking
+from dkt.models.recipe import Recipe
+from tasks import replay, store
 from tasks.cache import Output
 from tasks.evaluate import probability
 from tasks.log import Logged
+from tasks.nightly import forward, seen
+from tasks.runtime.stage import stage
 from tasks.split import sides
-from tasks.stage import stage
+from tasks.store import registry, tracking
 
 if TYPE_CHECKING:
     from dkt.evaluation.promotion import Champion, Decision

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 
 from dkt.answers import labels, read_parquet, student_groups, with_labels
 from dkt.errors import BadInput
-from tasks import registry, seen
 from tasks.cache import Output, key
-from tasks.code import code_digest
-from tasks.course_file import CourseFile
-from tasks.stage import stage
+from tasks.cache.code import code_digest
+from tasks.nightly import seen
+from tasks.nightly.course_file import CourseFile
+from tasks.runtime.stage import stage
+from tasks.store import registry
 
 MOST_GROUPS = 500
 UNDER_WAY = timedelta(days=30)  # a course has had an answer this lately

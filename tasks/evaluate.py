@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from tasks.cache import Output, cached, key
-from tasks.code import code_digest
+from tasks.cache.code import code_digest
+from tasks.runtime.stage import stage
 from tasks.split import side
-from tasks.stage import stage
 
 
 @stage

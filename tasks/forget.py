@@ -11,12 +11,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from dkt.answers import read_parquet
-from dkt.files import remove, whole
+from dkt.files import atomic_write, remove
+from dkt.files.tables import escape_formulas
 from dkt.service.log import AnswerLog
-from dkt.tables import escape_formulas
-from tasks import class_reports, nights, seen
-from tasks.home import folder, forgotten, forgotten_file, home, is_locked, lock
-from tasks.prune import prune
+from tasks import class_reports
+from tasks.cache.prune import prune
+from tasks.nightly import nights, seen
+from tasks.runtime.home import folder, forgotten, forgotten_file, home, is_locked, lock
 
 
 @dataclass
@@ -91,7 +92,7 @@ def _erase_from_scores(file: Path, students: Sequence[str]) -> bool:
         table.seek(0)
         rows = csv.reader(table)
         column = (header := next(rows)).index("student")
-        with whole(file) as partial, partial.open("w", newline="", encoding="utf-8") as rest:
+        with atomic_write(file) as partial, partial.open("w", newline="", encoding="utf-8") as rest:
             kept = (row for row in rows if row[column] not in theirs)
             csv.writer(rest, lineterminator="\n").writerows(itertools.chain([header], kept))
     return True

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from dkt.models import TEST_METRICS
 from dkt.models.base import WEIGHTS, best_epoch
-from dkt.recipe import Recipe
-from tasks import evaluate, registry, replay, store, tracking
+from dkt.models.recipe import Recipe
+from tasks import evaluate, replay, store
 from tasks.cache import MANIFEST, Output, cached, file_digest, key
-from tasks.code import code_digest
-from tasks.home import lock
-from tasks.package import INSIDE, packaged
-from tasks.stage import stage
+from tasks.cache.code import code_digest
+from tasks.runtime.home import lock
+from tasks.runtime.stage import stage
+from tasks.store import registry, tracking
+from tasks.store.package import INSIDE, packaged
 from tasks.train import history
 
 

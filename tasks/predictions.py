@@ -4,8 +4,8 @@ from pathlib import Path
 
 from tasks.cache import Output
 from tasks.evaluate import probability
+from tasks.runtime.stage import stage
 from tasks.split import side
-from tasks.stage import stage
 
 
 @stage

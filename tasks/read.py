@@ -10,16 +10,16 @@ from typing import Any
 
 from prefect import get_run_logger
 
-from dkt.credentials import shown
 from dkt.errors import BadInput
+from dkt.ingest.credentials import shown
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place
 from dkt.ingest.remote.store import StoredFile
 from tasks.cache import Output, cached, file_digest, key
-from tasks.code import code_digest
-from tasks.home import forgotten, scratch
+from tasks.cache.code import code_digest
+from tasks.runtime.home import forgotten, scratch
+from tasks.runtime.stage import stage
 from tasks.sources import fetch
-from tasks.stage import stage
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from dkt.answers import read_parquet
 from tasks.cache import Output, cached, key
-from tasks.code import code_digest
-from tasks.stage import stage
+from tasks.cache.code import code_digest
+from tasks.runtime.stage import stage
 
 
 @stage

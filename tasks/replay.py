@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from dkt.answers import read_parquet
 from dkt.errors import BadInput
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from tasks.cache import Output, cached, key
-from tasks.code import code_digest
-from tasks.stage import stage
+from tasks.cache.code import code_digest
+from tasks.runtime.stage import stage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from tasks.cache import Output, cached, key
-from tasks.code import code_digest
+from tasks.cache.code import code_digest
 from tasks.evaluate import groups, metrics, probability
-from tasks.provenance import Provenance
 from tasks.replay import figures
+from tasks.runtime.stage import stage
+from tasks.sources.provenance import Provenance
 from tasks.split import side
-from tasks.stage import stage
 
 
 @stage

@@ -10,17 +10,17 @@ import pyarrow.compute as pc
 
 from dkt import models
 from dkt.errors import BadInput, checked
+from dkt.files.tables import write_table
 from dkt.ingest import write_answers
 from dkt.ingest.options import ReadOptions
 from dkt.mastery import MASTERY_SCHEMA, mastery_batches, predictions
-from dkt.tables import write_table
 from dkt.tutor.assessment import Assessment, moment
 from dkt.tutor.curriculum import read_prerequisites
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
-from tasks import registry
-from tasks.provenance import Provenance
 from tasks.sources import check_output, read_answers
+from tasks.sources.provenance import Provenance
+from tasks.store import registry
 
 
 def score(

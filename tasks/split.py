@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from dkt.answers import read_parquet, without_roster, write_parquet
 from dkt.evaluation.split import SIDES, Split
 from tasks.cache import Output, cached, key
-from tasks.code import code_digest
-from tasks.stage import stage
+from tasks.cache.code import code_digest
+from tasks.runtime.stage import stage
 
 
 @stage

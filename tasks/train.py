@@ -12,13 +12,14 @@ from prefect.logging import get_run_logger
 from dkt.errors import Diverged
 from dkt.files import remove
 from dkt.models.base import Epoch, Monitor
-from dkt.recipe import Recipe
-from tasks import store, tracking
+from dkt.models.recipe import Recipe
+from tasks import store
 from tasks.cache import Output, cached, key
-from tasks.code import code_digest
-from tasks.home import folder
+from tasks.cache.code import code_digest
+from tasks.runtime.home import folder
+from tasks.runtime.stage import stage
 from tasks.split import side
-from tasks.stage import stage
+from tasks.store import tracking
 
 
 @stage

@@ -96,8 +96,8 @@ class Stack:
         self.profiles = folder / ".prefect" / "profiles.toml"
 
     def __enter__(self):
+        from dkt.datasets.simulate import simulate
         from dkt.ingest import write_answers
-        from dkt.simulate import simulate
 
         write_answers(simulate(students=60, seed=9), export := self.home / "inbox" / "week.csv")
         os.utime(export, (time.time() - 3600,) * 2)

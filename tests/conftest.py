@@ -46,8 +46,8 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def export(tmp_path):
+    from dkt.datasets.simulate import simulate
     from dkt.ingest import write_answers
-    from dkt.simulate import simulate
 
     write_answers(simulate(students=60, answers_each=30, items=48), tmp_path / "export.csv")
     return tmp_path / "export.csv"

@@ -17,7 +17,7 @@ KEY, SECRET = "made-up-key", "made/up+secret"
 
 @pytest.fixture
 def moodle(postgres):
-    from tests.moodle import Moodle
+    from tests.ingest.moodle import Moodle
 
     return Moodle(postgres)
 

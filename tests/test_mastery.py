@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 from dkt.answers import SCHEMA, with_skill_names
+from dkt.datasets.simulate import SKILLS, simulate
 from dkt.mastery import MASTERY_SCHEMA, predictions, reversals, timeline
-from dkt.simulate import SKILLS, simulate
 from dkt.tutor import assessment
-from tests.by_hand import Counting, by_cell, mastery, table
+from tests.tutor.by_hand import Counting, by_cell, mastery, table
 
 
 def test_mastery_counts_every_answer_up_to_the_last():

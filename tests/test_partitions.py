@@ -4,8 +4,8 @@ import pytest
 
 from dkt import partitions
 from dkt.answers import read_parquet, skill_names, with_skill_names
+from dkt.datasets.simulate import simulate
 from dkt.partitions import Partitions, write_partitions
-from dkt.simulate import simulate
 
 ORDER = [("student", "ascending"), ("step", "ascending")]
 

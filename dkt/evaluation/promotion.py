@@ -18,7 +18,7 @@ from dkt.evaluation.by_student import scored
 from dkt.evaluation.split import Split
 from dkt.models.average import running_average
 from dkt.models.base import Model
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 
 SURE = 0.99  # the confidence that "clearly" stands for. Several checks run every night, so 95% would be too little
 LEAST_GAP = 0.02  # of AUC. On large data a smaller one can be certain, and still no reason to keep a stale model

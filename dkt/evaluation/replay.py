@@ -17,7 +17,7 @@ from dkt.evaluation.split import positions, split
 from dkt.models.average import running_average
 from dkt.models.base import Model
 from dkt.models.histories import Histories
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 
 CUTS = (0.2, 0.4, 0.6, 0.8)  # shares of the answers, in order of time
 SAMPLE_ANSWERS = 300_000  # beyond this, the next-period figure is taken on a sample of the students

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dkt.files.tables import unescape_formulas
 from dkt.ingest import limits
 from dkt.ingest.column import BadCell, Column
 from dkt.sorting import groups, starts
-from dkt.tables import unescape_formulas
 
 # Nobody is called these: a database's null, and a spreadsheet's failed formulas.
 NO_ID = frozenset(["\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"])

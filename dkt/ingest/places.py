@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dkt.credentials import shown
 from dkt.errors import BadInput
+from dkt.ingest.credentials import shown
 from dkt.ingest.files import export_files
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.remote import DATABASES, scheme

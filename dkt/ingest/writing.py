@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.answers import SCHEMA, conventions, labels, with_version
+from dkt.files.tables import write_table
 from dkt.ingest.clean.skills import skills_sheets
 from dkt.ingest.options import ReadOptions
-from dkt.tables import write_table
 
 
 def write_answers(answers: pa.Table, path: Path, **extra_columns: np.ndarray | pa.Array | pa.ChunkedArray) -> None:

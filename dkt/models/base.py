@@ -15,11 +15,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dkt.answers import check_version, codes, conventions, skill_names
 from dkt.errors import BadInput, Diverged
-from dkt.files import whole
+from dkt.files import atomic_write
 from dkt.models.histories import Histories
 from dkt.models.learned import Learned
 from dkt.models.live import Live, Rereading
-from dkt.skill_order import earliness
+from dkt.models.skill_order import earliness
 
 if TYPE_CHECKING:
     import optuna
@@ -165,9 +165,9 @@ class Model(ABC):
             "conventions": self.conventions,
             "history": [asdict(epoch) for epoch in self.history],
         }
-        with whole(Path(folder) / WEIGHTS) as partial:
+        with atomic_write(Path(folder) / WEIGHTS) as partial:
             np.savez(partial, **weights)
-        with whole(Path(folder) / DESCRIPTION) as partial:
+        with atomic_write(Path(folder) / DESCRIPTION) as partial:
             partial.write_text(json.dumps(description))
 
 

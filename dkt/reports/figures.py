@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
-from dkt.files import whole
+from dkt.files import atomic_write
 from dkt.models.base import Epoch
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -44,6 +44,6 @@ def png(figure: Figure, path: Path | None = None) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png")
     if path:
-        with whole(path) as partial:
+        with atomic_write(path) as partial:
             partial.write_bytes(image.getvalue())
     return image.getvalue()

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from dkt.files import whole
+from dkt.files import atomic_write
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -17,7 +17,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     )
     templates.filters.update(number=_number, percent=_percent, day=day, png=_png_address)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    with whole(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_text(templates.get_template(template).render(values), encoding="utf-8")
 
 

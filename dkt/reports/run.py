@@ -14,10 +14,10 @@ from sklearn.metrics import roc_curve
 from dkt.answers import SCHEMA
 from dkt.evaluation.groups import FEWEST_STUDENTS, Groups
 from dkt.evaluation.metrics import calibration, has_both_results
+from dkt.files.tables import write_table
 from dkt.models.base import Epoch, Model
 from dkt.reports.figures import BLUE, GREY, HALF, ORANGE, panels, plot_epochs, png
 from dkt.reports.pages import write_page
-from dkt.tables import write_table
 
 WEAKEST_SKILLS = 10
 ENOUGH_ANSWERS = 20  # with fewer, a skill's share correct is mostly luck

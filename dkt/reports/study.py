@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dkt.evaluation import verdicts
+from dkt.files.tables import write_table
 from dkt.models.base import Epoch
 from dkt.reports.figures import BLUE, COLOURS, GREY, ORANGE, panels, plot_epochs, png
 from dkt.reports.pages import write_page
-from dkt.tables import write_table
 
 Row = dict[str, Any]
 Runs = list[list[Epoch]]

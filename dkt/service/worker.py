@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dkt.errors import BadInput, Unavailable
-from dkt.forgotten import Forgotten
+from dkt.ingest.forgotten import Forgotten
 from dkt.ingest.limits import SKILLS as COURSE_SKILLS
 from dkt.service.follower import Follower, Version
 from dkt.tutor.arguments import Entry

@@ -14,7 +14,7 @@ from dkt import sorting
 from dkt.answers import SCHEMA, codes, labels, skill_names, student_groups, with_labels
 from dkt.errors import BadInput
 from dkt.models.base import Model, item_skills
-from dkt.skill_order import earliness
+from dkt.models.skill_order import earliness
 from dkt.tutor.block import Block
 from dkt.tutor.curriculum import Curriculum, Prerequisites
 from dkt.tutor.rules import Rules

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from dkt.answers import skill_names
 from dkt.models.base import Model, item_skills
 from dkt.models.live import Topic
-from dkt.skill_order import earliness
+from dkt.models.skill_order import earliness
 from dkt.tutor.arguments import JOIN
 from dkt.tutor.curriculum import Curriculum, Prerequisites
 

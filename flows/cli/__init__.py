@@ -6,7 +6,7 @@ import sys
 
 from dkt.errors import BadInput
 from flows.cli import interrupts
-from tasks.faults import explain
+from tasks.operations.faults import explain
 
 
 def main() -> int:

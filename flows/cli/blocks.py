@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from importlib import import_module
 
-from dkt.credentials import VARIABLE
+from dkt.ingest.credentials import VARIABLE
 
 
 def load_secrets(sources: Sequence[str]) -> None:
@@ -12,5 +12,5 @@ def load_secrets(sources: Sequence[str]) -> None:
     if set(VARIABLE.findall(" ".join(sources))) - os.environ.keys():
         from flows.services.prefect_server import connected
 
-        with connected(meanwhile=lambda: import_module("tasks.secret_blocks")):
-            import_module("tasks.secret_blocks").load({"source": sources})
+        with connected(meanwhile=lambda: import_module("tasks.operations.secret_blocks")):
+            import_module("tasks.operations.secret_blocks").load({"source": sources})

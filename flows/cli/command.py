@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dkt.credentials import conceal_sources
+from dkt.ingest.credentials import conceal_sources
 
 Result = dict[str, Any]
 

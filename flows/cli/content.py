@@ -27,7 +27,7 @@ output_option = click.option(
 @reading_options
 def items(source: list[str], output: Path, reading: ReadingArguments) -> None:
     """Write each item's difficulty, with its standard error. It needs no model."""
-    from dkt import content
+    from dkt.reports import content
 
     check_output(output, source, reading.options)
     answers, summary = read_answers(source, reading.options)
@@ -42,8 +42,9 @@ def items(source: list[str], output: Path, reading: ReadingArguments) -> None:
 @reading_options
 def skills(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
     """Write each skill's learning curve, observed and predicted, and for bkt its parameters."""
-    from dkt import content, models
-    from tasks import registry
+    from dkt import models
+    from dkt.reports import content
+    from tasks.store import registry
 
     check_output(output, source, reading.options)
     with registry.chosen(name, reference) as (path, which):
@@ -54,7 +55,7 @@ def skills(source: list[str], output: Path, reference: str | None, name: str, re
 
 
 def _write(table: "pa.Table", output: Path, summary: "Summary") -> None:
-    from dkt.tables import write_table
+    from dkt.files.tables import write_table
 
     write_table(table, output)
     result = summary.model_dump() | {"output": str(output)}

@@ -4,12 +4,12 @@ from dataclasses import asdict
 
 import click
 
-from dkt.credentials import reveal
 from dkt.errors import BadInput
+from dkt.ingest.credentials import reveal
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import Lines, aligned
 from flows.cli.serve import log_option
-from tasks.home import home, require_home
+from tasks.runtime.home import home, require_home
 
 BEYOND_REACH = [
     "Your sources, the inbox among them, still hold the student. dkt never changes them, and leaves the student out "

@@ -22,8 +22,8 @@ def inspect(
 ) -> None:
     """Show what is read, kept and dropped."""
     from dkt import ingest
+    from dkt.files.tables import check_extension, write_table
     from dkt.ingest.writing import can_bring_up_to_date
-    from dkt.tables import check_extension, write_table
     from tasks.sources import check_output, read_answers
 
     options = reading.options.model_copy(update={"as_published": as_published})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dkt.errors import BadInput
-from tasks.home import home, where
+from tasks.runtime.home import home, where
 
 
 def check_exist(sources: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from tasks import notify
+from tasks.operations import notify
 
 
 def night_options(command: Callable) -> Callable:

@@ -11,7 +11,7 @@ from dkt.datasets import DATASETS
 from dkt.errors import checked
 from dkt.ingest.options import ROLES, ReadOptions
 from dkt.models import DEFAULT, NAMES
-from dkt.recipe import Recipe, pairs
+from dkt.models.recipe import Recipe, pairs
 from tasks.store import check_name
 
 Decorator = Callable[[Callable], Callable]

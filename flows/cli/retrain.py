@@ -16,7 +16,7 @@ from flows.cli.options import (
     settings_option,
     training_parameters,
 )
-from tasks.home import home, where
+from tasks.runtime.home import home, where
 
 
 @click.command(cls=Command, epilog="A SOURCE is a folder, a file, a database or another URL. By default: the inbox.")
@@ -44,7 +44,7 @@ def retrain(source: list[str], reports: str | None, notify: list[str], **trainin
 @name_option
 def promote(version: int, name: str) -> None:
     """Make a version the champion, or roll back to it."""
-    from tasks import registry
+    from tasks.store import registry
 
     registry.check_version(name, version)  # before the lock, which would make a DKT_HOME
     with registry.deciding(name):

@@ -15,8 +15,8 @@ from flows.cli.lines import Lines, aligned
 from flows.cli.night_options import night_options
 from flows.cli.options import ReadingArguments, model_option, reading_options, settings_option
 from flows.cli.status import not_running
-from tasks import notify
-from tasks.home import home, require_home
+from tasks.operations import notify
+from tasks.runtime.home import home, require_home
 from tasks.store import check_name
 
 ABOUT = """With no NAME, it lists the courses. Changing a course keeps all that you do not give again; --reports "" and

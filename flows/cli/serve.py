@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dkt.credentials import reveal
 from dkt.errors import checked
+from dkt.ingest.credentials import reveal
 from flows.cli.blocks import load_secrets
 from flows.cli.command import Command, show
 from flows.cli.lines import aligned, data_lines
@@ -20,7 +20,7 @@ from flows.cli.options import (
     settings_option,
     sources_argument,
 )
-from tasks import home
+from tasks.runtime import home
 
 if TYPE_CHECKING:
     from dkt.service.log import AnswerLog
@@ -55,7 +55,7 @@ def serve(
     from dkt.tutor.curriculum import read_prerequisites
     from dkt.tutor.rules import Rules
     from flows.services import endpoint
-    from tasks import registry
+    from tasks.store import registry
 
     keys, rules, needs = endpoint.api_keys(host), checked(Rules, settings, "rule"), read_prerequisites(prerequisites)
     registry.numbered(name, reference)  # before the log is made, in case this is the wrong working directory
@@ -81,8 +81,8 @@ def load(source: list[str], log: str | None, reference: str | None, name: str, r
     """Put existing histories into the log of `dkt serve`, read as its model's were."""
     from dkt import models
     from dkt.service import loading
-    from tasks import registry
     from tasks.sources import read_answers
+    from tasks.store import registry
 
     with registry.chosen(name, reference) as (folder, _):
         model = models.load(folder)

@@ -7,14 +7,14 @@ import click
 from dkt.errors import BadInput
 from flows.cli.command import Command, Result, show
 from flows.cli.lines import Lines, aligned
-from tasks.home import home, is_locked, require_home
+from tasks.runtime.home import home, is_locked, require_home
 
 
 @click.command(cls=Command)
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 def status(names: list[str]) -> None:
     """Show each course's champion, last night, newest answer and accuracy going forward."""
-    from tasks import status
+    from tasks.nightly import status
 
     require_home()
     known = status.courses()

@@ -17,7 +17,7 @@ from flows.cli.options import (
     settings_option,
     training_parameters,
 )
-from tasks.home import require_home
+from tasks.runtime.home import require_home
 
 UNSET = [("model", DEFAULT), ("name", DEFAULT_NAME)]
 
@@ -48,7 +48,7 @@ def up(folder: str | None, cron: str | None, prefect_port: int, mlflow_port: int
 @click.option("--days", default=7.0, help="Free what has been unused this long. By default 7.")
 def prune(days: float) -> None:
     """Free old stage outputs. Exports and registered models stay."""
-    from tasks.prune import prune
+    from tasks.cache.prune import prune
 
     require_home()
     result = prune(days)

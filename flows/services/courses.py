@@ -11,11 +11,11 @@ from prefect.client.schemas.schedules import CronSchedule
 
 from dkt import models
 from dkt.errors import BadInput
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from flows.retrain import retrain
 from flows.services.deployments import DEFAULT, POOL, QUEUE, create_pool, default_stanza, project
-from tasks import secret_blocks
-from tasks.home import folder
+from tasks.operations import secret_blocks
+from tasks.runtime.home import folder
 
 Course = dict[str, Any]
 

@@ -12,7 +12,7 @@ from cronsim import CronSim, CronSimError
 import flows
 from dkt.errors import BadInput
 from flows.services.process import PYTHON
-from tasks.home import folder
+from tasks.runtime.home import folder
 
 if TYPE_CHECKING:
     from prefect.client.orchestration import SyncPrefectClient
@@ -75,7 +75,7 @@ def default_stanza(content: dict[str, Any], flow: str) -> dict[str, Any]:
 
 
 def _with_options(cron: str | None, retraining: dict[str, Any]) -> dict[str, Any]:
-    from tasks.recovery import WORKING_FOLDER
+    from tasks.operations.recovery import WORKING_FOLDER
 
     content = project()
     for deployment in content["deployments"]:

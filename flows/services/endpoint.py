@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from dkt import models
 from dkt.errors import BadInput, Unavailable
-from dkt.forgotten import Forgotten
+from dkt.ingest.forgotten import Forgotten
 from dkt.models.base import WEIGHTS
 from dkt.service.app import application
 from dkt.service.follower import Follower
@@ -26,7 +26,8 @@ from dkt.service.log import AnswerLog
 from dkt.service.worker import Worker
 from dkt.tutor.curriculum import Prerequisites
 from dkt.tutor.rules import Rules
-from tasks import home, registry
+from tasks.runtime import home
+from tasks.store import registry
 
 KEYS = "DKT_API_KEY"
 WATCH_SECONDS = 2

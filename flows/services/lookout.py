@@ -13,7 +13,9 @@ from prefect.exceptions import ObjectNotFound, PrefectException
 
 from flows.services.deployments import POOL
 from flows.services.restart import runs_in
-from tasks import alerts, nights, notify, store
+from tasks import store
+from tasks.nightly import nights
+from tasks.operations import alerts, notify
 
 SECONDS = 5  # between looks
 LATELY = timedelta(days=7)

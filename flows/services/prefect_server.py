@@ -9,7 +9,7 @@ from pathlib import Path
 from dkt.errors import Unavailable
 from flows.services import profile
 from flows.services.process import HOST, Service, answers, free_port
-from tasks.home import folder, home, is_locked, lock
+from tasks.runtime.home import folder, home, is_locked, lock
 
 # The `prefect` command. Most of its start-up is imports, which are quicker with few garbage collections.
 PREFECT = "import gc, runpy; gc.set_threshold(500_000); runpy.run_module('prefect', run_name='__main__')"

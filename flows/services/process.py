@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from dkt.errors import Unavailable
-from tasks.home import folder
+from tasks.runtime.home import folder
 
 HOST = "127.0.0.1"
 START_SECONDS = 180

@@ -10,7 +10,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from dkt.files import whole
+from dkt.files import atomic_write
 
 PROFILE, DEFAULT = "dkt-up", "ephemeral"  # ours, and Prefect's
 URL = "PREFECT_API_URL"
@@ -62,7 +62,7 @@ def _read() -> dict[str, Any]:
 def _write(profiles: dict[str, Any]) -> None:
     import toml
 
-    with whole(PATH.resolve()) as partial:
+    with atomic_write(PATH.resolve()) as partial:
         partial.touch(0o600)  # profiles may hold API keys
         partial.write_text(toml.dumps(profiles), encoding="utf-8")
 

@@ -10,8 +10,8 @@ from prefect.client.schemas.filters import FlowFilter, FlowRunFilter, WorkPoolFi
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.client.schemas.sorting import FlowRunSort
 
-from tasks.home import is_locked
-from tasks.recovery import crash
+from tasks.operations.recovery import crash
+from tasks.runtime.home import is_locked
 
 MISSED, SECOND_TRY = "missed", "second-try"  # tags of the runs that make up for a scheduled one
 

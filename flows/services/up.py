@@ -15,8 +15,9 @@ from dkt.errors import BadInput, Unavailable
 from flows.services import prefect_server, profile
 from flows.services.deployments import POOL, check_cron, deploy
 from flows.services.process import HOST, Service, answers, free_port
-from tasks import links, store
-from tasks.home import folder, home, lock
+from tasks import store
+from tasks.operations import links
+from tasks.runtime.home import folder, home, lock
 
 PLAIN_MLFLOW = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -82,7 +83,7 @@ def _runs_link(name: str) -> str | None:
     """None if the user's MLflow server is down or the experiment is deleted, which is no reason not to start."""
     from mlflow.exceptions import MlflowException
 
-    from tasks import tracking
+    from tasks.store import tracking
 
     with suppress(MlflowException, BadInput):
         return tracking.runs_link(name)
@@ -97,7 +98,7 @@ def _courses() -> list[str]:
 
 def _watch(services: list[Service]) -> None:
     from flows.services import lookout
-    from tasks.recovery import close_abandoned
+    from tasks.operations.recovery import close_abandoned
 
     for second in itertools.count():
         close_abandoned()  # a killed retraining would hold its deployment's one slot

@@ -11,7 +11,7 @@ import pytest
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 
-from dkt.simulate import simulate_class
+from dkt.datasets.simulate import simulate_class
 from tests import listeners
 from tests.commands import NO_SERVER, alive, any_port, dkt, family, files_holding, press_ctrl_c, start, wait_until
 from tests.conftest_postgres import PASSWORD

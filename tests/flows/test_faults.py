@@ -7,7 +7,7 @@ from prefect import get_client
 
 from flows.pipeline import pipeline
 from tasks import store
-from tasks.recovery import close_abandoned
+from tasks.operations.recovery import close_abandoned
 from tests.commands import (
     NO_SERVER,
     SMALL,

@@ -5,13 +5,14 @@ import pyarrow as pa
 import pytest
 
 from dkt.answers import labels, read_parquet
-from dkt.forgotten import REASON
+from dkt.datasets.simulate import simulate_class
+from dkt.ingest.forgotten import REASON
 from dkt.service.log import AnswerLog
-from dkt.simulate import simulate_class
 from flows.retrain import retrain
 from flows.score import score
-from tasks import forget, seen, store
-from tasks.home import folder, forgotten, lock
+from tasks import forget, store
+from tasks.nightly import seen
+from tasks.runtime.home import folder, forgotten, lock
 from tests.commands import attempt, dkt, files_holding, wait_until
 
 ADA, NAME = "=ada-1815", "Ada Lovelace"

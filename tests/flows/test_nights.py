@@ -8,13 +8,13 @@ import pytest
 from prefect import get_client
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 
+from dkt.datasets.simulate import simulate_class
 from dkt.errors import BadInput
-from dkt.simulate import simulate_class
 from flows import retrain as retraining
 from flows.retrain import retrain
-from tasks import alerts
 from tasks.class_reports import file_names
-from tasks.status import status
+from tasks.nightly.status import status
+from tasks.operations import alerts
 from tests import listeners
 from tests.commands import NO_SERVER, attempt, dkt, files_holding
 from tests.ingest.helpers import REAL

@@ -14,17 +14,19 @@ import dkt
 from dkt.errors import BadInput, Diverged
 from dkt.evaluation import split as splitting
 from dkt.ingest.options import ReadOptions
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from flows.compare import compare
 from flows.pipeline import pipeline
 from flows.prepare import prepare
 from flows.retrain import retrain
 from flows.tune import tune
-from tasks import code, registry, store
-from tasks.provenance import Provenance
-from tasks.prune import prune
+from tasks import store
+from tasks.cache import code
+from tasks.cache.prune import prune
+from tasks.sources.provenance import Provenance
 from tasks.split import split
-from tasks.tracking import Destination
+from tasks.store import registry
+from tasks.store.tracking import Destination
 from tasks.train import train
 from tests.ingest.helpers import repeated_flips
 

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from flows.retrain import retrain
-from tasks import forget, seen
-from tasks.status import status
+from tasks import forget
+from tasks.nightly import seen
+from tasks.nightly.status import status
 from tests.commands import dkt
 
 

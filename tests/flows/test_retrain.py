@@ -7,14 +7,15 @@ import pyarrow.compute as pc
 import pytest
 from prefect.artifacts import Artifact
 
+from dkt.datasets.simulate import simulate, simulate_class
 from dkt.errors import BadInput
 from dkt.ingest import write_answers
-from dkt.simulate import simulate, simulate_class
 from flows.pipeline import pipeline
 from flows.retrain import retrain
-from tasks import registry, store, tracking
-from tasks.home import folder
-from tasks.prune import prune
+from tasks import store
+from tasks.cache.prune import prune
+from tasks.runtime.home import folder
+from tasks.store import registry, tracking
 from tests.commands import attempt, dkt, wait_until
 
 pytestmark = pytest.mark.usefixtures("stack")

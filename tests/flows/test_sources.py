@@ -9,14 +9,14 @@ import pytest
 import requests
 from prefect.blocks.system import Secret
 
+from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest import reader, remote, write_answers
-from dkt.simulate import simulate
 from flows.pipeline import pipeline
 from flows.retrain import retrain
 from flows.services.process import answers
-from tasks import registry
-from tasks.home import forgotten, forgotten_file
+from tasks.runtime.home import forgotten, forgotten_file
+from tasks.store import registry
 from tests.commands import any_port, attempt, dkt, files_holding, start, wait_until
 from tests.conftest_postgres import PASSWORD
 

@@ -5,14 +5,14 @@ import pytest
 import sqlalchemy as sa
 
 import dkt
-from dkt.credentials import Address, conceal, shown
+from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput, Unavailable
 from dkt.frames import training_answers
 from dkt.ingest import remote
+from dkt.ingest.credentials import Address, conceal, shown
 from dkt.ingest.remote import database
 from dkt.service.loading import load
 from dkt.service.log import AnswerLog
-from dkt.simulate import simulate
 from dkt.tutor.arguments import Entry
 from tests.commands import any_port
 from tests.conftest_postgres import PASSWORD

@@ -7,10 +7,10 @@ import numpy as np
 import openpyxl
 import pytest
 
+from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput
+from dkt.files.tables import write_table
 from dkt.ingest import export_files, limits, skills_template, write_answers
-from dkt.simulate import simulate
-from dkt.tables import write_table
 from tests.ingest.helpers import FIXTURES, brief, cleaned
 
 TEXT = b"user,skill,correct\na,s,1\n"

@@ -10,7 +10,7 @@ from dkt.answers import labels, student_groups
 from dkt.errors import BadInput
 from dkt.ingest.places import DatabaseUrl
 from tests.ingest.helpers import REAL, cleaned
-from tests.moodle import RIGHT, START, WRONG, Moodle
+from tests.ingest.moodle import RIGHT, START, WRONG, Moodle
 
 FINISH = {"-finish": 1}
 

@@ -4,10 +4,10 @@ import pytest
 
 from dkt.answers import conventions, labels, student_groups
 from dkt.errors import BadInput
+from dkt.files.tables import write_table
 from dkt.ingest import read, skills_template
 from dkt.ingest.clean import clean
 from dkt.ingest.options import ReadOptions
-from dkt.tables import write_table
 from tests.ingest.helpers import FIXTURES, brief, cleaned, fixture
 from tests.ingest.test_formats import WEEK_1, WEEK_2, moodle
 from tests.ingest.test_table import workbook

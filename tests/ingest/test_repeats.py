@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dkt.simulate import simulate
+from dkt.datasets.simulate import simulate
 from tests.ingest.helpers import cleaned_text, repeated_flips
 
 LAYOUTS = st.fixed_dictionaries(

@@ -7,9 +7,9 @@ import paramiko
 import pytest
 
 import dkt
-from dkt.credentials import conceal
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest import read, remote
+from dkt.ingest.credentials import conceal
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import places
 from tests.commands import any_port

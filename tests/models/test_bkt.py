@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 from dkt.answers import SCHEMA
+from dkt.datasets.simulate import simulate
 from dkt.models.bkt import BKT, NEVER, START
-from dkt.simulate import simulate
 
 # prior, learn, forget, guess and slip, of the skills "a" and "b"
 TRUTH = np.array([[0.2, 0.6], [0.25, 0.08], [0.03, 0.1], [0.15, 0.35], [0.2, 0.06]])

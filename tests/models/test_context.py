@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from dkt.datasets.simulate import simulate
 from dkt.mastery import reversals, timeline
 from dkt.models.context.difficulty import Difficulty
 from dkt.models.context.model import ContextDKT
 from dkt.models.histories import Histories
 from dkt.models.logistic import Logistic
-from dkt.simulate import simulate
 from tests.models.learners import score, with_column
 
 ANSWERS = simulate(students=400)

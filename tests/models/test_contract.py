@@ -11,11 +11,11 @@ import pytest
 
 from dkt import models
 from dkt.answers import with_skill_names
+from dkt.datasets.simulate import SKILLS, simulate
 from dkt.errors import BadInput
 from dkt.evaluation.split import split
 from dkt.models import histories
 from dkt.models.base import Monitor
-from dkt.simulate import SKILLS, simulate
 from tests.models.learners import in_quizzes, score, table, with_column
 
 ANSWERS = in_quizzes(simulate(students=300, answers_each=60))

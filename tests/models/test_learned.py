@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from dkt.datasets.simulate import simulate
 from dkt.models.learned import Learned
-from dkt.simulate import simulate
 from tests.models.learners import with_column
 
 TIMED = simulate(students=40)

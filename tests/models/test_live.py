@@ -6,11 +6,11 @@ import pyarrow as pa
 import pytest
 
 from dkt import models
+from dkt.datasets.simulate import simulate
 from dkt.evaluation import replay
 from dkt.evaluation.split import split
 from dkt.models.histories import Histories
 from dkt.models.live import IN_MODEL, NEW
-from dkt.simulate import simulate
 from dkt.tutor import arguments
 from dkt.tutor.live import Tutor
 from tests.models.learners import in_quizzes, with_column

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from dkt.datasets.simulate import simulate
 from dkt.errors import Diverged
 from dkt.evaluation.split import split
 from dkt.models.base import Epoch, Monitor
@@ -13,7 +14,6 @@ from dkt.models.neural.checkpoints import FILE, Checkpoint
 from dkt.models.neural.lanes import Sequences
 from dkt.models.neural.trainer import Trainer
 from dkt.models.published.model import DKT
-from dkt.simulate import simulate
 from tests.models.learners import in_quizzes, score, table, with_column
 
 RANDOM = np.random.default_rng(0)

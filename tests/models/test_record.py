@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from dkt.datasets.simulate import simulate
 from dkt.models.histories import Histories
 from dkt.models.record import Record
-from dkt.simulate import simulate
 from tests.models.learners import in_quizzes, with_column
 
 

@@ -70,7 +70,7 @@ def test_only_training_a_network_imports_tensorflow_and_quietly():
 import sys
 from dkt import models
 assert "numpy" not in sys.modules
-from dkt.simulate import simulate
+from dkt.datasets.simulate import simulate
 answers = simulate(10)
 for name in models.NAMES:
     models.find(name).Settings()

@@ -9,15 +9,15 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from dkt.answers import with_labels
+from dkt.datasets.simulate import simulate, simulate_class
 from dkt.errors import BadInput
-from dkt.recipe import Recipe
+from dkt.models.recipe import Recipe
 from dkt.reports import classroom
 from dkt.reports.classroom import tables
-from dkt.simulate import simulate, simulate_class
 from dkt.tutor.assessment import Assessment
 from dkt.tutor.standing import standings
-from tests.by_hand import Counting, mastery, table
 from tests.models.learners import with_column
+from tests.tutor.by_hand import Counting, mastery, table
 
 IDS = [f"learner-{number:06d}" for number in range(30)]
 NAMES = {id: f"Pupil {chr(65 + number // 5)}{chr(97 + number % 5)}son" for number, id in enumerate(IDS)}

@@ -6,12 +6,12 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from dkt import models
 from dkt.answers import with_skill_names
+from dkt.datasets.simulate import SKILLS, simulate
 from dkt.evaluation import metrics
 from dkt.evaluation.groups import Groups, by_group
 from dkt.evaluation.split import SIDES, split
 from dkt.models.base import Epoch
 from dkt.reports import run
-from dkt.simulate import SKILLS, simulate
 
 SUMMARY = {
     "rows": 5123, "raw_students": 61, "answers": 4800, "students": 60, "skills": 16, "items": 320, "correct": 2700,

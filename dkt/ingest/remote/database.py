@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from dkt.credentials import Address, shown
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest.column import as_array
+from dkt.ingest.credentials import Address, shown
 from dkt.ingest.findings import Findings
 from dkt.ingest.remote import TIMEOUT, scheme
 from dkt.ingest.sources.sheet import Source

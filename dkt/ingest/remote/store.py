@@ -9,8 +9,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from dkt.credentials import Address, shown
 from dkt.errors import BadInput, Unavailable
+from dkt.ingest.credentials import Address, shown
 from dkt.ingest.files import could_be_export, natural_order
 from dkt.ingest.remote import TIMEOUT, retried
 

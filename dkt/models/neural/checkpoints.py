@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dkt.files import whole
+from dkt.files import atomic_write
 from dkt.models.base import DAMAGE, Epoch, read_arrays
 
 FILE = "checkpoint.npz"
@@ -25,7 +25,7 @@ class Checkpoint:
     def write(self, folder: Path, fit: str) -> None:
         about = {"fit": fit, "history": [asdict(epoch) for epoch in self.history], "variables": len(self.variables)}
         arrays: list[Any] = [np.array(json.dumps(about)), *self.variables, *self.best]
-        with whole(folder / FILE) as partial:
+        with atomic_write(folder / FILE) as partial:
             np.savez(partial, *arrays)
 
     @classmethod

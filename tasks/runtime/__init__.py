@@ -1,0 +1,1 @@
+"""What every stage stands on: DKT_HOME, and the Prefect task that runs it."""

@@ -1,0 +1,1 @@
+"""Comparisons and searches, each made of many trainings."""
