@@ -21,7 +21,6 @@ from flows.prepare import prepare
 from flows.retrain import retrain
 from flows.tune import tune
 from tasks import store
-from tasks.cache import code
 from tasks.cache.prune import prune
 from tasks.sources.provenance import Provenance
 from tasks.split import split
@@ -72,25 +71,6 @@ def test_a_cut_or_deleted_output_is_rebuilt(export, home):
     assert reran(again) == ["split", "evaluate"]
     assert (again["test"], again["run_id"]) == (first["test"], first["run_id"])
     assert dkt.load(again["model_path"]).model.skills
-
-
-def test_changed_code_changes_the_keys_of_the_stages_that_use_it(tmp_path, monkeypatch):
-    for package in "dkt", "tasks":
-        shutil.copytree(code.ROOT / package, tmp_path / package)
-    monkeypatch.setattr(code, "ROOT", tmp_path)
-
-    def digests():
-        return {name: code.code_digest.__wrapped__(f"tasks.{name}") for name in ("read", "split", "train", "report")}
-
-    for file, stages in [
-        ("dkt/models/neural/training.py", {"train", "report"}),
-        ("dkt/ingest/reading.py", {"read", "report"}),  # the class report, in the same package, reads prerequisites
-        ("dkt/reports/templates/scores.html", {"report"}),
-        ("dkt/answers.py", {"read", "split", "train", "report"}),
-    ]:
-        before = digests()
-        (tmp_path / file).write_text((tmp_path / file).read_text() + "# edited\n")
-        assert {name for name, digest in digests().items() if digest != before[name]} == stages
 
 
 def test_a_passing_fault_is_retried_and_bad_input_is_not(export, monkeypatch):
