@@ -12,7 +12,6 @@ from dkt.datasets import with_published_split
 from dkt.models.recipe import Recipe
 from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills, Source
 from flows.prepare import listed, prepare, read_options
-from flows.training import train_and_log
 from tasks import replay
 from tasks.cache import Output
 from tasks.evaluate import groups, metrics
@@ -25,6 +24,7 @@ from tasks.split import split
 from tasks.store import check_name, registry
 from tasks.store.tracking import Destination
 from tasks.train import history
+from tasks.training import train_and_log
 
 PREDICTIONS = "Write the test answers, with their probabilities, to this .csv, .parquet or .xlsx file."
 
@@ -53,6 +53,7 @@ def pipeline(
     data = prepare(source, options)
     splits = split(data.cleaned)
     done = train_and_log(data.cleaned, splits, recipe, Destination(name, origin=origin, data=Provenance.of(sources)))
+    assert done.replayed and done.page
     if predictions:
         write_predictions(splits, done.evaluated, Path(predictions))
 

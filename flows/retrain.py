@@ -15,7 +15,6 @@ from dkt.ingest.options import ReadOptions
 from dkt.models.recipe import Recipe
 from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills
 from flows.prepare import listed, read_options
-from flows.training import train_and_log
 from tasks import replay, store
 from tasks.cache import Output, key
 from tasks.challenge import challenge
@@ -29,6 +28,7 @@ from tasks.sources.provenance import Provenance
 from tasks.split import split
 from tasks.store import registry
 from tasks.store.tracking import Destination
+from tasks.training import train_and_log
 
 Result = dict[str, Any]
 
@@ -98,12 +98,13 @@ def _decide(memory: inbox.Memory, cleaned: Output, recipe: Recipe, to: Destinati
     name, splits = memory.name, split(cleaned)
     work = key(splits.digest, *recipe.identity)
     champion = registry.champion(name)
-    sound = champion is None or registry.is_whole(name, champion)
+    sound = champion is None or registry.is_intact(name, champion)
     if work == memory.decided and registry.holds(name, memory.run_id) and sound:
         memory.save()
         return {"reason": "Nothing new: the answers and the settings are those of the last retraining."}
 
     done = train_and_log(cleaned, splits, recipe, to)
+    assert done.replayed
     verdict = challenge(name, recipe, cleaned, splits, done.evaluated, done.replayed, done.logged)
     conventions = done.trained.json("model/model.json")["conventions"]
     replace(memory, decided=work, run_id=done.logged.run_id, conventions=conventions).save()

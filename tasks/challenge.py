@@ -53,7 +53,7 @@ def challenge(
             return Verdict(False, "This data and these settings give the model that is champion already.", {}, {})
         reigning = registry.in_use(name)
         # A model whose files are lost is of no use to anyone, so it is not defended.
-        lost = reigning is not None and not registry.is_whole(name, reigning)
+        lost = reigning is not None and not registry.is_intact(name, reigning)
         since = arrived if crowned and len(earlier) else np.zeros_like(arrived)
         champion = _load(name, reigning, bool(crowned), answers, since) if reigning and not lost else None
         reread = changes.of_reading(champion.model.conventions, conventions(answers)) if champion else {}

@@ -1,6 +1,6 @@
 """Fetching an export from a URL, or a public data set by name."""
 
-import logging
+import hashlib
 import os
 import sys
 import tempfile
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-import pooch
 import requests
 import tenacity
+from tqdm import tqdm
 
 from dkt.datasets import Benchmark, Dataset
 from dkt.errors import BadInput, Unavailable
@@ -20,8 +20,7 @@ from dkt.ingest.credentials import reveal
 TIMEOUT = (10, 60)  # seconds to connect, and between bytes
 ATTEMPTS = 4
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt
-
-pooch.get_logger().setLevel(logging.WARNING)
+CHUNK = 1 << 16  # bytes
 
 
 class WebPage(ValueError):
@@ -128,14 +127,23 @@ def _download(link: Link, path: Path) -> Exception | None:
 
 
 def _attempt(link: Link, path: Path) -> None:
-    def fetch(url: str, output: str, _: object) -> None:
-        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=1 << 16, timeout=TIMEOUT)(url, output, None)
-        with Path(output).open("rb") as file:
-            if file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
-                raise WebPage
+    with requests.get(link.url, stream=True, timeout=TIMEOUT) as reply, atomic_write(path) as partial:
+        reply.raise_for_status()
+        size = reply.headers.get("Content-Length", "")
+        bar = tqdm(total=int(size) if size.isdecimal() else None, unit="B", unit_scale=True, disable=None)
+        with bar, partial.open("wb") as file:
+            for chunk in reply.iter_content(CHUNK):
+                bar.update(file.write(chunk))
+        _check(partial, link.sha256)
 
-    with atomic_write(path) as partial:
-        pooch.retrieve(link.url, link.sha256, partial.name, partial.parent, downloader=fetch)
+
+def _check(path: Path, sha256: str | None) -> None:
+    with path.open("rb") as file:
+        if file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!doctype html", b"<html")):
+            raise WebPage
+        file.seek(0)
+        if sha256 and hashlib.file_digest(file, "sha256").hexdigest() != sha256.lower():
+            raise ValueError("the checksum does not match")
 
 
 def _may_pass(fault: BaseException) -> bool:

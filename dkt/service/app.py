@@ -17,7 +17,7 @@ from starlette.types import ASGIApp
 from dkt.errors import BadInput, Unavailable
 from dkt.service import bodies, invocations
 from dkt.service.gate import Gate, refusal, reply
-from dkt.service.limits import MOST_SECONDS_AHEAD, MOST_TAGS
+from dkt.service.limits import MOST_SECONDS_AHEAD, MOST_SKILLS_IN_ALL
 from dkt.service.metrics import Metrics
 from dkt.service.worker import Worker
 from dkt.tutor import arguments
@@ -78,8 +78,8 @@ def _add_tutor(app: FastAPI, worker: Worker, metrics: Metrics) -> None:
 
 
 def _check_limits(entries: list[arguments.Entry]) -> None:
-    if sum(len(entry.skills) for entry in entries) > MOST_TAGS:
-        raise BadInput(f"The answers of one request have at most {MOST_TAGS:,} skills between them.")
+    if sum(len(entry.skills) for entry in entries) > MOST_SKILLS_IN_ALL:
+        raise BadInput(f"The answers of one request have at most {MOST_SKILLS_IN_ALL:,} skills between them.")
     if max((entry.time or 0 for entry in entries), default=0) / 1e6 > time.time() + MOST_SECONDS_AHEAD:
         raise BadInput("An answer's `time` is over a year from now.")
 

@@ -50,9 +50,9 @@ def parse(body: bytes | str) -> tuple[pd.DataFrame, dict[str, Any]]:
         raise BadInput("`params` is an object.")
     if unknown := params.keys() - PARAMS:
         raise BadInput(f"There is no parameter called {min(unknown)[:100]!r}. There are: {', '.join(PARAMS)}.")
-    return _records(request["dataframe_records"]) if "dataframe_records" in request else _split(
-        request["dataframe_split"]
-    ), params
+    if "dataframe_records" in request:
+        return _records(request["dataframe_records"]), params
+    return _split(request["dataframe_split"]), params
 
 
 def _records(rows: Any) -> pd.DataFrame:
@@ -105,10 +105,8 @@ def _answer(model: Model, history: Any, params: dict[str, Any]) -> pa.Table:
         table = predictions(model, answers)
     else:
         assessment = _assess(model, answers, params)
-        table, found = (
-            standings(assessment) if output == "students" else mastery(assessment),
-            found + assessment.findings,
-        )
+        table = standings(assessment) if output == "students" else mastery(assessment)
+        found = found + assessment.findings
     if output == "next":
         table = table.filter(table["practise_next"].is_valid())
         table = table.sort_by([("student", "ascending"), ("practise_next", "ascending")])

@@ -92,7 +92,7 @@ class Worker:
         new_skills: set[str] = set()
         kept = []
         for job in jobs:
-            entries = [self._whole(one, course, item_skills) for one in job.entries if one.student not in forgotten]
+            entries = [self._completed(one, course, item_skills) for one in job.entries if one.student not in forgotten]
             its_own = {skill for entry in entries for skill in entry.skills if skill not in course.columns}
             if its_own and len(course.columns) + len(new_skills | its_own) > COURSE_SKILLS:
                 job.outcome = BadInput(f"A course has at most {COURSE_SKILLS:,} skills. An item with none is its own.")
@@ -104,7 +104,7 @@ class Worker:
             recorded = sum(next(is_new) for _ in entries)
             job.outcome = Receipt(recorded, len(entries) - recorded, len(job.entries) - len(entries))
 
-    def _whole(self, entry: Entry, course: Course, item_skills: dict[str | None, list[str]]) -> Entry:
+    def _completed(self, entry: Entry, course: Course, item_skills: dict[str | None, list[str]]) -> Entry:
         """With its skills and its time, so that the log needs no model to be read. `item_skills` is this turn's."""
         skills = entry.skills or item_skills.get(entry.item) or course.topic(entry.item, []).skills
         if entry.item:

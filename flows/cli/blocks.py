@@ -1,8 +1,7 @@
 """Prefect's Secret blocks, for the commands that run no flow."""
 
 import os
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 
 from dkt.ingest.credentials import VARIABLE
 
@@ -12,5 +11,11 @@ def load_secrets(sources: Sequence[str]) -> None:
     if set(VARIABLE.findall(" ".join(sources))) - os.environ.keys():
         from flows.services.prefect_server import connected
 
-        with connected(meanwhile=lambda: import_module("tasks.operations.secret_blocks")):
-            import_module("tasks.operations.secret_blocks").load({"source": sources})
+        with connected(_loader) as load:
+            load({"source": sources})
+
+
+def _loader() -> Callable:
+    from tasks.operations.secret_blocks import load
+
+    return load

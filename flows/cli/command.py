@@ -24,7 +24,7 @@ class Command(click.Command):
             super().invoke(context)
 
 
-def show(result: Result, summary: str) -> None:
+def print_result(result: Result, summary: str) -> None:
     """The summary for a person, which moves to standard error if a program asked for the result."""
     meta = click.get_current_context().meta
     if meta["json"]:

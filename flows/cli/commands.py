@@ -10,7 +10,9 @@ def dkt() -> None:
     """Deep Knowledge Tracing. Everything is written under DKT_HOME."""
 
 
-for module in content, forget, inspect, retrain, run, schedule, scoring, serve, status, studies, up:
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            dkt.add_command(command)
+for command in [
+    *(inspect.inspect, run.run, studies.compare, studies.tune),
+    *(scoring.predict, scoring.mastery, content.items, content.skills, serve.serve, serve.load),
+    *(retrain.retrain, retrain.promote, schedule.schedule, status.status, up.up, up.prune, forget.forget),
+]:
+    dkt.add_command(command)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from flows.cli.command import Command, show
+from flows.cli.blocks import load_secrets
+from flows.cli.command import Command, print_result
 from flows.cli.lines import aligned, data_lines
 from flows.cli.options import SOURCES, ReadingArguments, from_option, name_option, reading_options, sources_argument
 from tasks.sources import check_output, read_answers
@@ -30,6 +31,7 @@ def items(source: list[str], output: Path, reading: ReadingArguments) -> None:
     from dkt.reports import content
 
     check_output(output, source, reading.options)
+    load_secrets(source)
     answers, summary = read_answers(source, reading.options)
     _write(content.items(answers), output, summary)
 
@@ -50,6 +52,7 @@ def skills(source: list[str], output: Path, reference: str | None, name: str, re
     with registry.chosen(name, reference) as (path, which):
         print(f"Using {which}.", file=sys.stderr)
         model = models.load(path)
+    load_secrets(source)
     answers, summary = read_answers(source, reading.options.for_model(model.conventions), model.item_slots)
     _write(content.skills(model, answers), output, summary)
 
@@ -59,4 +62,4 @@ def _write(table: "pa.Table", output: Path, summary: "Summary") -> None:
 
     write_table(table, output)
     result = summary.model_dump() | {"output": str(output)}
-    show(result, aligned([*data_lines(result), ("Wrote", str(output))]))
+    print_result(result, aligned([*data_lines(result), ("Wrote", str(output))]))

@@ -6,7 +6,7 @@ import click
 
 from dkt.errors import BadInput
 from dkt.ingest.credentials import reveal
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.lines import Lines, aligned
 from flows.cli.serve import log_option
 from tasks.runtime.home import home, require_home
@@ -34,10 +34,10 @@ def forget(students: list[str], undo: bool, log: str | None) -> None:
         raise BadInput("A student's id cannot be empty.")
     if undo:
         forget.let_back(students)
-        show({"undone": len(students)}, f"They are no longer left out in {home()}.")
+        print_result({"undone": len(students)}, f"They are no longer left out in {home()}.")
         return
     result = asdict(forget.forget(students, reveal(log) if log else None)) | {"cannot_undo": BEYOND_REACH}
-    show(result, aligned(_lines(result)))
+    print_result(result, aligned(_lines(result)))
 
 
 def _lines(result: Result) -> Lines:

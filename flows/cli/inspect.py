@@ -6,7 +6,7 @@ import click
 
 from dkt.errors import BadInput
 from flows.cli.blocks import load_secrets
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.lines import Lines, aligned, data_lines
 from flows.cli.options import SOURCES, ReadingArguments, as_published_option, reading_options, sources_argument
 
@@ -43,7 +43,7 @@ def inspect(
     result = summary.model_dump()
     layouts = [line for one in result["readings"] for line in _layout(one)]
     written = [("Wrote", str(path)) for path in (output, write_skills) if path]
-    show(result, aligned([*layouts, *data_lines(result), *written]))
+    print_result(result, aligned([*layouts, *data_lines(result), *written]))
 
 
 def _layout(reading: Result) -> Lines:

@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,18 +29,19 @@ def refuse_stray_home(sources: Sequence[str]) -> None:
         raise BadInput(f"There is no folder {home()}. {where()} To start afresh here, make that folder.")
 
 
-def run_flow(flow: str, **parameters: Any) -> dict[str, Any]:
-    """The flow is named, and not passed, so that its slow imports can run while the server starts."""
-    from flows.services.prefect_server import connected
+def check_have_exports(sources: Sequence[str]) -> None:
+    """A flow checks this too, but only after a server has taken seconds to start."""
     from tasks.sources import is_local, some_places_in
 
-    # The flow checks these too, but only after a server has taken seconds to start.
-    # A night that finds a source missing is left to fail as a night, with its alert.
-    for source in filter(is_local, parameters.get("source", []) if flow != "retrain" else []):
+    for source in filter(is_local, sources):
         some_places_in(source)
+
+
+def run_flow(import_flow: Callable[[], Callable], **parameters: Any) -> dict[str, Any]:
+    from flows.services.prefect_server import connected
+
     if not (os.environ.get("DKT_HOME") or home().exists()):
         print(f"Starting afresh in a new folder. {where()}", file=sys.stderr)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the log is in the Prefect UI
-
-    with connected(meanwhile=lambda: import_module(f"flows.{flow}")):
-        return getattr(import_module(f"flows.{flow}"), flow)(**parameters)
+    with connected(import_flow) as flow:
+        return flow(**parameters)

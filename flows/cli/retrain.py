@@ -1,11 +1,12 @@
 """`dkt retrain` and `dkt promote`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from dkt.errors import BadInput
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.launch import check_exist, refuse_stray_home, run_flow
 from flows.cli.lines import aligned, by_student_lines, data_lines, interval, next_period_lines
 from flows.cli.night_options import night_options
@@ -35,8 +36,8 @@ def retrain(source: list[str], reports: str | None, notify: list[str], **trainin
         check_exist(source)
     refuse_stray_home(source)
     parameters = training_parameters(**training)
-    result = run_flow("retrain", source=list(source), reports=reports, notify=notify, **parameters)
-    show(result, _summary(result))
+    result = run_flow(_flow, source=list(source), reports=reports, notify=notify, **parameters)
+    print_result(result, _summary(result))
 
 
 @click.command(cls=Command)
@@ -51,7 +52,15 @@ def promote(version: int, name: str) -> None:
         before = registry.champion(name)
         registry.promote(name, version)
     was = f" It was version {before}." if before else ""
-    show({"name": name, "champion": version, "before": before}, f"The champion of {name} is version {version}.{was}")
+    print_result(
+        {"name": name, "champion": version, "before": before}, f"The champion of {name} is version {version}.{was}"
+    )
+
+
+def _flow() -> Callable:
+    from flows.retrain import retrain
+
+    return retrain
 
 
 def _summary(result: Result) -> str:

@@ -2,12 +2,13 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from flows.cli.command import Command, Result, show
-from flows.cli.launch import run_flow
+from flows.cli.command import Command, Result, print_result
+from flows.cli.launch import check_have_exports, run_flow
 from flows.cli.lines import aligned, by_student_lines, data_lines, group_lines, next_period_lines
 from flows.cli.options import (
     SOURCES,
@@ -40,8 +41,15 @@ def run(
         print("No source was given, so this trains on simulated learners.", file=sys.stderr)
         source = ["sample"]
     training = training_parameters(model, settings, name, reading)
-    result = run_flow("pipeline", source=source, **training, **more)
-    show(result, _summary(result, source, name, reading))
+    check_have_exports(source)
+    result = run_flow(_flow, source=source, **training, **more)
+    print_result(result, _summary(result, source, name, reading))
+
+
+def _flow() -> Callable:
+    from flows.pipeline import pipeline
+
+    return pipeline
 
 
 def _summary(result: Result, source: list[str], name: str, reading: ReadingArguments) -> str:

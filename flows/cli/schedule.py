@@ -1,15 +1,15 @@
 """`dkt schedule`."""
 
 import shlex
-from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from dkt.errors import BadInput
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.launch import check_exist, refuse_stray_home
 from flows.cli.lines import Lines, aligned
 from flows.cli.night_options import night_options
@@ -53,20 +53,24 @@ def schedule(name: str | None, cron: str | None, only_list: bool, remove: bool, 
     else:
         require_home()
 
-    with connected(meanwhile=lambda: import_module("flows.services.courses")):
-        from flows.services import courses
-
+    with connected(_courses) as courses:
         if name and remove:
             courses.remove(name)
-            show({"removed": name}, f"{name} is no longer scheduled. Its models and reports stay.")
+            print_result({"removed": name}, f"{name} is no longer scheduled. Its models and reports stay.")
         elif name and changing:
             course = courses.schedule(name, cron, changes)
             now = ("To run it now", f"prefect deployment run {shlex.quote(course['deployment'])}")
-            show(course, aligned([*_lines(course), now, *not_running()]))
+            print_result(course, aligned([*_lines(course), now, *not_running()]))
         else:
             found = [course for course in courses.listed() if name in (None, course["name"])]
             summaries = [aligned(_lines(course)) for course in found]
-            show({"courses": found}, "\n\n".join(summaries) or f"No such course is scheduled in {home()}.")
+            print_result({"courses": found}, "\n\n".join(summaries) or f"No such course is scheduled in {home()}.")
+
+
+def _courses() -> ModuleType:
+    from flows.services import courses
+
+    return courses
 
 
 def _changes(

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from flows.cli.blocks import load_secrets
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.lines import aligned, data_lines
 from flows.cli.options import (
     SOURCES,
@@ -30,7 +30,7 @@ def predict(source: list[str], output: Path, reference: str | None, name: str, r
 
     load_secrets(source)
     result = score(source, reading.options, output, "predictions", name, reference)
-    show(result, _summary(result))
+    print_result(result, _summary(result))
 
 
 @click.command(cls=Command, epilog=SOURCES)
@@ -63,7 +63,7 @@ def mastery(
     what = "students" if students else "mastery"
     load_secrets(source)
     result = score(source, reading.options, output, what, name, reference, rules=settings, **terms)
-    show(result, _summary(result))
+    print_result(result, _summary(result))
 
 
 def _summary(result: Result) -> str:

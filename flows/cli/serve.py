@@ -9,7 +9,7 @@ import click
 from dkt.errors import checked
 from dkt.ingest.credentials import reveal
 from flows.cli.blocks import load_secrets
-from flows.cli.command import Command, show
+from flows.cli.command import Command, print_result
 from flows.cli.lines import aligned, data_lines
 from flows.cli.options import (
     SOURCES,
@@ -65,7 +65,7 @@ def serve(
     def ready(which: str) -> None:
         result = {"model": which, "address": address, "url": f"{address}/invocations", "log": answers.shown}
         lines = [("Serving", which), ("At", f"{address}, described at {address}/docs"), ("Log", answers.shown)]
-        show(result, aligned([*lines, ("To stop", "Ctrl-C")]))
+        print_result(result, aligned([*lines, ("To stop", "Ctrl-C")]))
 
     with suppress(KeyboardInterrupt):
         endpoint.serve(endpoint.Served(name, reference, answers, rules, needs), listener, keys, ready)
@@ -92,7 +92,7 @@ def load(source: list[str], log: str | None, reference: str | None, name: str, r
     recorded, repeats = loading.load(answer_log, answers)
     result = summary.model_dump() | {"recorded": recorded, "repeats": repeats, "log": answer_log.shown}
     loaded = f"{recorded:,} answers into {answer_log.shown}, which already had {repeats:,} of them"
-    show(result, aligned([*data_lines(result), ("Loaded", loaded)]))
+    print_result(result, aligned([*data_lines(result), ("Loaded", loaded)]))
 
 
 def _open_log(url: str | None, name: str) -> "AnswerLog":

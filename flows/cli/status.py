@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import click
 
 from dkt.errors import BadInput
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.lines import Lines, aligned
 from tasks.runtime.home import home, is_locked, require_home
 
@@ -23,7 +23,7 @@ def status(names: list[str]) -> None:
     courses = [status.status(name) for name in names or known]
     parts = [aligned(lines) for lines in [*map(_lines, courses), not_running()] if lines]
     none = [] if courses else [f"There are no courses in {home()}. Add one with `dkt schedule`."]
-    show({"up": is_locked("up"), "courses": courses}, "\n\n".join(none + parts))
+    print_result({"up": is_locked("up"), "courses": courses}, "\n\n".join(none + parts))
 
 
 def not_running() -> Lines:

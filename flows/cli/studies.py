@@ -2,13 +2,14 @@
 
 import json
 import shlex
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from dkt.evaluation import verdicts
-from flows.cli.command import Command, Result, show
-from flows.cli.launch import run_flow
+from flows.cli.command import Command, Result, print_result
+from flows.cli.launch import check_have_exports, run_flow
 from flows.cli.lines import aligned, data_lines, interval
 from flows.cli.options import (
     SOURCES,
@@ -51,8 +52,9 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Spread t
 @reading_options
 def compare(models: tuple[str, ...], reading: ReadingArguments, **parameters: Any) -> None:
     """Compare models on the same students, or forward in time."""
-    result = run_flow("compare", models=list(models) or None, **parameters, **reading.for_flow())
-    show(result, _comparison(result))
+    check_have_exports(parameters["source"])
+    result = run_flow(_compare_flow, models=list(models) or None, **parameters, **reading.for_flow())
+    print_result(result, _comparison(result))
 
 
 @click.command(cls=Command, epilog=SOURCES)
@@ -69,8 +71,22 @@ def tune(
     source: list[str], model: str, settings: dict[str, str], name: str, reading: ReadingArguments, **search: Any
 ) -> None:
     """Search for a model's best settings. Those given with --set stay fixed."""
-    result = run_flow("tune", source=source, **search, **training_parameters(model, settings, name, reading))
-    show(result, _search(result, source, name, reading))
+    training = training_parameters(model, settings, name, reading)
+    check_have_exports(source)
+    result = run_flow(_tune_flow, source=source, **search, **training)
+    print_result(result, _search(result, source, name, reading))
+
+
+def _compare_flow() -> Callable:
+    from flows.compare import compare
+
+    return compare
+
+
+def _tune_flow() -> Callable:
+    from flows.tune import tune
+
+    return tune
 
 
 def _comparison(result: Result) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from dkt.models import DEFAULT
-from flows.cli.command import Command, Result, show
+from flows.cli.command import Command, Result, print_result
 from flows.cli.lines import aligned
 from flows.cli.night_options import night_options
 from flows.cli.options import (
@@ -41,7 +41,7 @@ def up(folder: str | None, cron: str | None, prefect_port: int, mlflow_port: int
     given |= training_parameters(**training)
     retraining = {name: value for name, value in given.items() if value and (name, value) not in UNSET}
     with suppress(KeyboardInterrupt):
-        up(prefect_port, mlflow_port, cron, retraining, lambda result: show(result, _banner(result, folder)))
+        up(prefect_port, mlflow_port, cron, retraining, lambda result: print_result(result, _banner(result, folder)))
 
 
 @click.command(cls=Command)
@@ -52,7 +52,9 @@ def prune(days: float) -> None:
 
     require_home()
     result = prune(days)
-    show(result, f"Freed {result['bytes'] / 1e6:,.1f} MB in {result['outputs']:,} outputs unused for {days:g} days.")
+    print_result(
+        result, f"Freed {result['bytes'] / 1e6:,.1f} MB in {result['outputs']:,} outputs unused for {days:g} days."
+    )
 
 
 def _banner(result: Result, folder: str | None) -> str:

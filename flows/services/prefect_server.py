@@ -5,15 +5,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from dkt.errors import Unavailable
 from flows.services import profile
-from flows.services.process import HOST, Service, answers, free_port
+from flows.services.process import HOST, Service, free_port, responds
 from tasks.runtime.home import folder, home, is_locked, lock
 
 # The `prefect` command. Most of its start-up is imports, which are quicker with few garbage collections.
 PREFECT = "import gc, runpy; gc.set_threshold(500_000); runpy.run_module('prefect', run_name='__main__')"
 VACUUM = "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED"
+Imported = TypeVar("Imported")
 
 
 def api_url(port: int) -> str:
@@ -29,21 +31,23 @@ def address_file() -> Path:
 
 
 @contextmanager
-def connected(meanwhile: Callable[[], object]) -> Iterator[None]:
-    """Point Prefect at a server. `meanwhile` may import Prefect, and runs while a new server starts."""
+def connected(imports: Callable[[], Imported]) -> Iterator[Imported]:
+    """Point Prefect at a server, and yield what `imports` returns.
+
+    Prefect must not be imported any earlier. It takes seconds, in which a new server can start.
+    """
     with ExitStack() as stack:
         url = users_url()
         # A profile often still names a local server that is no longer running.
-        if url and ("PREFECT_API_URL" in os.environ or HOST not in url or answers(f"{url}/health")):
-            meanwhile()
+        if url and ("PREFECT_API_URL" in os.environ or HOST not in url or responds(f"{url}/health")):
+            imports()
             check_reachable(url)
         elif url := _url_of_dkt_up():
             _use(url)
-            meanwhile()
         else:
-            stack.enter_context(own_server(free_port(), meanwhile, temporary=True))
+            stack.enter_context(own_server(free_port(), imports, temporary=True))
             stack.callback(hand_over_history)
-        yield
+        yield imports()
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class Service:
 
     def wait_for(self, url: str) -> None:
         deadline = time.monotonic() + START_SECONDS
-        while not answers(url):
+        while not responds(url):
             self.check()
             if time.monotonic() > deadline:
                 raise Unavailable(f"The {self.name} did not start within {START_SECONDS} s. Its log is {self.log}.")
@@ -60,7 +60,7 @@ class Service:
         self.guard.wait()
 
 
-def answers(url: str) -> bool:
+def responds(url: str) -> bool:
     """Whether a server on this machine is ready."""
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5):

@@ -14,10 +14,10 @@ from filelock import Timeout
 from dkt.errors import BadInput, Unavailable
 from flows.services import prefect_server, profile
 from flows.services.deployments import POOL, check_cron, deploy
-from flows.services.process import HOST, Service, answers, free_port
+from flows.services.process import HOST, Service, free_port, responds
 from tasks import store
-from tasks.operations import links
 from tasks.runtime.home import folder, home, lock
+from tasks.store import links
 
 PLAIN_MLFLOW = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -46,7 +46,7 @@ def up(
 
         url, mlflow_url = prefect_server.api_url(prefect_port), store.tracking_uri()
         theirs = prefect_server.users_url()
-        own_prefect = not theirs or (theirs == url and not answers(f"{url}/health"))
+        own_prefect = not theirs or (theirs == url and not responds(f"{url}/health"))
         own_mlflow = not mlflow_url.startswith(("http://", "https://"))
         if own_mlflow:
             mlflow_url = f"http://{HOST}:{free_port(mlflow_port, '--mlflow-port')}"

@@ -1,5 +1,6 @@
 """A saved model as an MLflow model."""
 
+import re
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -7,8 +8,6 @@ from contextlib import contextmanager
 from importlib.metadata import requires
 from importlib.metadata import version as installed
 from pathlib import Path
-
-from packaging.requirements import Requirement
 
 import dkt
 from tasks.runtime.home import scratch
@@ -47,5 +46,6 @@ def _parameters() -> list[tuple]:
 
 
 def _requirements() -> list[str]:
-    names = [needed.name for needed in map(Requirement, requires("dkt") or []) if not needed.marker]
+    # Each is like numpy>=2. That of an extra goes on after a semicolon.
+    names = [re.split(r"[^\w.-]", needed)[0] for needed in requires("dkt") or [] if ";" not in needed]
     return [f"{name}=={installed(name)}" for name in names if name != "prefect"]

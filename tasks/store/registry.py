@@ -83,7 +83,7 @@ def turned_down(name: str) -> dict[str, Any] | None:
 def description(name: str, version: int) -> dict[str, Any] | None:
     """The version's model.json, unless its files are lost or cut."""
     with scratch() as temporary:
-        model = _whole_copy(_source(name, version), temporary)
+        model = _intact_copy(_source(name, version), temporary)
         return json.loads((model / "model.json").read_text()) if model else None
 
 
@@ -98,12 +98,12 @@ def check_version(name: str, version: int) -> None:
         raise BadInput(f"{name} has no version {version} in {store.shown()}. Its newest is {max(numbers)}.")
 
 
-def is_whole(name: str, version: int) -> bool:
+def is_intact(name: str, version: int) -> bool:
     return description(name, version) is not None
 
 
 def promote(name: str, version: int) -> None:
-    if not is_whole(name, version):
+    if not is_intact(name, version):
         raise _lost(name, version)
     # Earlier releases registered these.
     run_id = store.client().get_model_version(name, str(version)).run_id
@@ -153,12 +153,12 @@ def chosen(name: str, reference: str | int | None) -> Iterator[tuple[Path, str]]
         )
     source = _source(name, version)
     with scratch() as temporary:
-        if not (copy := _whole_copy(source, temporary)):
+        if not (copy := _intact_copy(source, temporary)):
             raise _lost(name, version)
         yield copy, which
 
 
-def _whole_copy(source: str, to: Path) -> Path | None:
+def _intact_copy(source: str, to: Path) -> Path | None:
     """The saved model in a registered package, unless one of its files is lost or cut."""
     if not (model := _download(f"{source}/{INSIDE}", to)):
         return None
@@ -188,11 +188,12 @@ def _source(name: str, version: int) -> str:
 def _labelled(name: str, label: str, alias: bool) -> int:
     if not (numbers := _numbers(name)):
         raise _no_model(name)
-    labels = _aliases(name) if alias else {str(number): number for number in numbers} | {"latest": max(numbers)}
-    if label not in labels:
+    meanings = _aliases(name) if alias else {"latest": str(max(numbers))}
+    version = str(meanings.get(label, "" if alias else label))
+    if version not in map(str, numbers):
         remedy = "Make a version the champion with `dkt promote`" if label == CHAMPION else "Choose another with --from"
         raise BadInput(f"{name} has no {'alias' if alias else 'version'} {label} in {store.shown()}. {remedy}.")
-    return int(labels[label])
+    return int(version)
 
 
 def _aliases(name: str) -> dict[str, str]:

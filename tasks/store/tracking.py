@@ -13,10 +13,9 @@ from dkt.errors import BadInput
 from dkt.models.recipe import Recipe
 from tasks import store
 from tasks.cache import Output, key
-from tasks.operations import links
 from tasks.runtime.home import lock
 from tasks.sources.provenance import DIGEST_LENGTH, Provenance
-from tasks.store import registry
+from tasks.store import links, registry
 
 if TYPE_CHECKING:
     from mlflow.entities import Run

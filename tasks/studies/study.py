@@ -17,8 +17,8 @@ from tasks.runtime.stage import stage
 from tasks.split import side
 from tasks.store import tracking
 from tasks.store.tracking import Destination
-from tasks.studies.trial import Trial
 from tasks.train import history
+from tasks.training import Training
 
 if TYPE_CHECKING:
     from dkt.evaluation.metrics import Estimate
@@ -48,12 +48,12 @@ def open_study(to: Destination, label: str, params: dict[str, Any]) -> Destinati
     return replace(to, parent=run_id)
 
 
-def table(entries: dict[str, tuple[Recipe, list[list[Trial]]]]) -> list[Row]:
+def table(entries: dict[str, tuple[Recipe, list[list[Training]]]]) -> list[Row]:
     """A row for each label, best first, from its trials by seed and fold. Differences are paired, against the best."""
     from dkt.evaluation import metrics
     from dkt.evaluation.by_student import scored
 
-    def auc(trial: Trial) -> metrics.Estimate:
+    def auc(trial: Training) -> metrics.Estimate:
         students = trial.evaluated.json("evaluation.json")["students"]
         return metrics.auc(scored(side(trial.splits, students), evaluate.probability(trial.evaluated)))
 
@@ -101,7 +101,7 @@ def table_by_time(entries: dict[str, tuple[Recipe, list[Output]]]) -> list[Row]:
     return rows
 
 
-def _best_epoch_was_last(trial: Trial) -> bool:
+def _best_epoch_was_last(trial: Training) -> bool:
     """Then it was still improving when it stopped. A pruned trial was stopped on purpose."""
     epochs = history(trial.trained)
     return bool(epochs) and best_epoch(epochs) == epochs[-1] and not trial.trained.json("training.json")["pruned"]
@@ -125,7 +125,7 @@ def _means(scores: list[dict[str, float]], names: Sequence[str]) -> dict[str, fl
 
 @stage
 def close_study(
-    to: Destination, title: str, cleaned: Output, rows: list[Row], trials: dict[str, list[Trial]]
+    to: Destination, title: str, cleaned: Output, rows: list[Row], trials: dict[str, list[Training]]
 ) -> Closed:
     """Log the report and the best row's AUC."""
     from dkt.reports import study

@@ -2,30 +2,19 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from dkt.models.recipe import Recipe
 from tasks import replay, store
 from tasks.cache import Output, key
-from tasks.evaluate import evaluate, metrics
-from tasks.log import log
-from tasks.report import report
+from tasks.evaluate import metrics
 from tasks.runtime.stage import stage
 from tasks.store import tracking
 from tasks.store.tracking import Destination
-from tasks.train import train
+from tasks.training import Training, train_and_log
 
 # Given a trial's arguments, starts it. What it returns waits for the result.
 Start = Callable[..., Callable[[], Any]]
-
-
-@dataclass(frozen=True)
-class Trial:
-    splits: Output
-    trained: Output
-    evaluated: Output
-    cached: bool
 
 
 def trial(
@@ -35,13 +24,10 @@ def trial(
     to: Destination,
     students: str = "test",
     rivals: Sequence[Sequence[float]] = (),
-) -> Trial:
-    trained = train(splits, recipe, to, rivals)
-    evaluated = evaluate(splits, trained, students)
-    page = report(cleaned, splits, trained, evaluated, to.data) if students == "test" else None
-    logged = log(cleaned, splits, trained, evaluated, page, to)
-    print(f"{to.label}: {students} AUC {metrics(evaluated)['auc']:.4f}", file=sys.stderr)
-    return Trial(splits, trained, evaluated, trained.cached and evaluated.cached and logged.cached)
+) -> Training:
+    done = train_and_log(cleaned, splits, recipe, to, students, rivals)
+    print(f"{to.label}: {students} AUC {metrics(done.evaluated)['auc']:.4f}", file=sys.stderr)
+    return done
 
 
 def trial_by_time(cleaned: Output, recipe: Recipe, to: Destination) -> Output:

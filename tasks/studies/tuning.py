@@ -16,8 +16,9 @@ from tasks.evaluate import metrics
 from tasks.split import side, split
 from tasks.store.tracking import Destination
 from tasks.studies import study
-from tasks.studies.trial import Start, Trial
+from tasks.studies.trial import Start
 from tasks.train import history
+from tasks.training import Training
 
 # Trials are chosen a round at a time, from finished rounds only, so that the search does not depend on timing.
 # That is also how it resumes: it replays, and finds the earlier trials in the cache.
@@ -51,7 +52,7 @@ class Tuning:
         self.search = Search(models.find(base.model), kept, base.settings["seed"])
         params = {"model": base.model, "settings": kept, "data_hash": self.splits.digest}
         self.to = study.open_study(to, f"tune {base.model}", params)
-        self.done: dict[int, Trial] = {}
+        self.done: dict[int, Training] = {}
         self.rivals: dict[int, list[list[float]]] = {}  # the curves that each trial must keep up with
 
     def run_trials(self, budget: Budget, workers: int, in_turn: bool) -> None:
@@ -93,13 +94,13 @@ class Tuning:
             "report": str(closed.page),
         }
 
-    def _start(self, number: int, students: str, label: str) -> Callable[[], Trial]:
+    def _start(self, number: int, students: str, label: str) -> Callable[[], Training]:
         recipe, to, rivals = self._recipe(number), replace(self.to, label=label), self.rivals[number]
         return self.start(
             cleaned=self.cleaned, splits=self.splits, recipe=recipe, to=to, students=students, rivals=rivals
         )
 
-    def _finish(self, number: int, wait: Callable[[], Trial]) -> None:
+    def _finish(self, number: int, wait: Callable[[], Training]) -> None:
         try:
             self.done[number] = wait()
         except Diverged:
@@ -117,6 +118,6 @@ def _label(number: int) -> str:
     return f"trial {number + 1}"
 
 
-def _full_curve(one: Trial) -> list[float]:
+def _full_curve(one: Training) -> list[float]:
     pruned = one.trained.json("training.json")["pruned"]
     return [] if pruned else [epoch.validation_auc for epoch in history(one.trained)]

@@ -149,7 +149,7 @@ def test_a_champion_whose_files_are_lost_is_mended(home, grown):
         save(steps(10, 20), home / "inbox" / "b.csv")
     mended = night()
     assert mended["champion"] == 1 + grown and "lost" in mended["reason"]
-    assert registry.is_whole("dkt", mended["champion"])
+    assert registry.is_intact("dkt", mended["champion"])
 
 
 def test_a_first_challenger_that_learned_nothing_is_not_shipped(home):

@@ -14,7 +14,7 @@ from dkt.errors import BadInput, Unavailable
 from dkt.ingest import reader, remote, write_answers
 from flows.pipeline import pipeline
 from flows.retrain import retrain
-from flows.services.process import answers
+from flows.services.process import responds
 from tasks.runtime.home import forgotten, forgotten_file
 from tasks.store import registry
 from tests.commands import any_port, attempt, dkt, files_holding, start, wait_until
@@ -112,7 +112,7 @@ def mlflow_server(request, bucket, tmp_path, monkeypatch):
         env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         server = start(*words, program="mlflow", env=env, cwd=tmp_path, stdout=log, stderr=subprocess.STDOUT)
     try:
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"), 240)
+        wait_until(lambda: responds(f"http://127.0.0.1:{port}/health"), 240)
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
         yield f"http://127.0.0.1:{port}"
     finally:

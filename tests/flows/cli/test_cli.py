@@ -1,12 +1,15 @@
+from datetime import UTC, datetime
+
 import pandas as pd
 import pytest
 from prefect import get_client
+from prefect.client.schemas.filters import LogFilter
 from prefect.client.schemas.sorting import LogSort
 
 from dkt.errors import BadInput
 from flows.pipeline import pipeline
 from flows.services.prefect_server import hand_over_history
-from tests.commands import attempt, dkt
+from tests.commands import attempt, dkt, wait_until
 
 HEADER = "user_id,skill_id,correct\n"
 
@@ -55,9 +58,14 @@ def test_bad_options_exit_2_with_one_line(home, export, words, cause):
 
 def test_the_terminal_shows_the_bad_cell_that_the_log_hides(stack, home, tmp_path):
     (tmp_path / "bad.csv").write_text(HEADER + "a,1,maybe\n")
+    since = LogFilter(timestamp={"after_": datetime.now(UTC)})
     done = attempt("run", ".", "--model", "pfa", cwd=tmp_path)  # DKT_HOME is in this folder, and is no export
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "bad.csv, line 2, column correct: 'maybe'" in done.stderr
+    with get_client(sync_client=True) as client:
+        wait_until(lambda: any("Finished in state Failed" in log.message for log in client.read_logs(since)))
+        logged = "\n".join(log.message for log in client.read_logs(since))
+    assert "bad.csv, line 2, column correct" in logged and "maybe" not in logged
 
 
 def test_help_and_inspect_stay_light(home, export, tmp_path):

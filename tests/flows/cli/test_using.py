@@ -12,7 +12,7 @@ import dkt as api
 from dkt.datasets.simulate import simulate
 from dkt.ingest import write_answers
 from flows.pipeline import pipeline
-from flows.services.process import answers
+from flows.services.process import responds
 from tests.commands import any_port, attempt, dkt, press_ctrl_c, start, wait_until
 
 HISTORY = [
@@ -139,7 +139,7 @@ def test_plain_mlflow_serves_the_registered_model(trained, url):
     words = ["models", "serve", "-m", "models:/dkt/1", "--env-manager", "local", "--port", port]
     server = start(*words, program="mlflow", env=store)
     try:
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping"))
+        wait_until(lambda: responds(f"http://127.0.0.1:{port}/ping"))
         plain = f"http://127.0.0.1:{port}/invocations"
         pd.testing.assert_frame_equal(table(ask(plain, "mastery")), table(ask(url, "mastery")))
         as_csv = requests.post(plain, pd.DataFrame(HISTORY).to_csv(index=False), headers={"Content-Type": "text/csv"})

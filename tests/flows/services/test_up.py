@@ -104,7 +104,7 @@ def test_the_prune_deployment_frees_old_outputs_and_no_model(stack, deployment_r
         (daily,) = client.read_deployment_by_name("dkt-prune/default").schedules
     assert daily.active
     assert stack.run("dkt-prune").state.is_completed()
-    assert not old.exists() and recent.exists() and registry.is_whole("dkt", 1)
+    assert not old.exists() and recent.exists() and registry.is_intact("dkt", 1)
 
 
 def test_what_the_user_sets_while_our_profile_is_active_stays(tmp_path):

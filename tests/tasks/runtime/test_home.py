@@ -107,5 +107,5 @@ def test_models_that_mlflow_placed_outside_stay_usable_and_new_ones_move_with_th
 
     assert Path(pipeline(str(export), "logistic")["model_path"]).is_relative_to(home)
     monkeypatch.setenv("DKT_HOME", str(shutil.move(home, tmp_path / "moved")))
-    assert registry.is_whole("dkt", 1)
+    assert registry.is_intact("dkt", 1)
     assert (registry.kept_folder(outside.run_id) / "note.txt").read_text() == "kept"

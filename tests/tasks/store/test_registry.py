@@ -14,7 +14,7 @@ def test_a_version_with_lost_or_cut_files_is_neither_promoted_nor_used(stack, ho
     package = model.parent.parent
 
     def assert_refused():
-        assert not registry.is_whole("dkt", 1)
+        assert not registry.is_intact("dkt", 1)
         with pytest.raises(BadInput, match=f"lost or cut, in {package}.*backup"):
             registry.promote("dkt", 1)
         with pytest.raises(BadInput, match="lost or cut"), registry.chosen("dkt", None):
@@ -29,6 +29,6 @@ def test_a_version_with_lost_or_cut_files_is_neither_promoted_nor_used(stack, ho
         if file.name != TEST_METRICS:
             assert_refused()
         file.write_bytes(content)
-        assert registry.is_whole("dkt", 1)
+        assert registry.is_intact("dkt", 1)
     shutil.rmtree(home / "mlruns")
     assert_refused()
