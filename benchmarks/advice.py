@@ -75,8 +75,8 @@ def at_each_answer(case: Case, rules: Rules) -> pd.DataFrame:
     first_coming = rows[case.coming].groupby("student")["step"].min()
     for block in Assessment(case.model, case.answers, rules).blocks():
         before, after = block.timeline()
-        evidence = Evidence.of(block.tallies_around(before)[0], before, before, block.time)
-        since = block.answers["student"].to_pandas().map(first_coming).to_numpy()[block.row]
+        evidence = Evidence.of(block.tallies_around(before)[0], before, before, block.time, block.step)
+        since = block.cohort.answers["student"].to_pandas().map(first_coming).to_numpy()[block.row]
         columns = {"mastered": is_mastered(evidence, rules), "review": has_faded(evidence, rules)}
         columns |= {"probability": before, "streak": evidence.streak, "rose": after > before, "correct": block.correct}
         found.append(pd.DataFrame(columns)[block.step >= since])

@@ -46,9 +46,10 @@ class Tracer:
     ) -> pd.DataFrame:
         """For each student and skill, the `probability` of a right answer, a `status`, and what to `practise_next`.
 
-        The keywords are a `group` to keep to, the rules' thresholds, and any reading options.
+        The keywords are `only_practised`, a `group` to keep to, the rules' thresholds, and any reading options.
         """
-        return to_frame(mastery(self._assess(answers, at, prerequisites, options)))
+        only_practised = options.pop("only_practised", False)
+        return to_frame(mastery(self._assess(answers, at, prerequisites, options), only_practised))
 
     def students(self, answers: pd.DataFrame, at: When | None = None, **options: Any) -> pd.DataFrame:
         """For each student, whether they need help and why, and whether they have stopped or never started."""

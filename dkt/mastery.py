@@ -1,6 +1,7 @@
 """What a model says of a history, as tables: predictions, mastery, and each skill's probability over time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,13 @@ import pyarrow.compute as pc
 
 from dkt.answers import SCHEMA
 from dkt.models.base import Model
-from dkt.tutor.advice import REASONS, advise
+from dkt.models.questions import question_rows
+from dkt.tutor.advice import REASONS, Advice, advise, untried_that_matter
 from dkt.tutor.assessment import Assessment
-from dkt.tutor.block import questions, spread
-from dkt.tutor.rules import STATUSES, confidence, has_faded, status
+from dkt.tutor.block import Block, spread
+from dkt.tutor.curriculum import Curriculum
+from dkt.tutor.rules import STATUSES, Rules
+from dkt.tutor.skill_table import mastery_columns
 
 MASTERY_SCHEMA = pa.schema(
     [
@@ -30,6 +34,11 @@ MASTERY_SCHEMA = pa.schema(
         ("reason", pa.string()),  # for practising it next
     ]
 )
+# With each text held once, which is several times as quick to make and to write.
+_ENCODED_SCHEMA = pa.schema(
+    field.with_type(pa.dictionary(pa.int32(), pa.string())) if field.type == pa.string() else field
+    for field in MASTERY_SCHEMA
+)
 
 
 def predictions(model: Model, answers: pa.Table) -> pa.Table:
@@ -46,35 +55,39 @@ def predictions(model: Model, answers: pa.Table) -> pa.Table:
     )
 
 
-def mastery(assessment: Assessment) -> pa.Table:
-    """A row for each student and skill."""
-    return pa.Table.from_batches(mastery_batches(assessment), MASTERY_SCHEMA)
+def mastery(assessment: Assessment, only_practised: bool = False) -> pa.Table:
+    """A row for each student and skill, or only for the skills that a student has practised or is advised to."""
+    return mastery_batches(assessment, only_practised).read_all().cast(MASTERY_SCHEMA)
 
 
-def mastery_batches(assessment: Assessment) -> Iterator[pa.RecordBatch]:
-    rules, by_skill = assessment.rules, None
-    for block in assessment.blocks():
-        evidence = block.evidence()
-        student, skill = np.indices(evidence.attempts.shape, np.int32).reshape(2, -1)
-        if by_skill is None:  # the first block is the largest, and the others share its memory
-            by_skill = {
-                "skill": assessment.skills.take(skill),
-                "skill_name": pa.array(assessment.names, pa.string()).take(skill),
-                "known": pa.array(skill < len(assessment.model.skills)),
-            }
-        rank, reason = (values.ravel() for values in advise(evidence, rules, assessment.curriculum))
-        columns = {name: column[: len(skill)] for name, column in by_skill.items()} | {
-            "student": block.students.take(student),
-            "probability": pa.array(evidence.probability.ravel(), from_pandas=True),
-            "attempts": evidence.attempts.ravel(),
-            "correct": evidence.correct.ravel(),
-            "practise_next": pa.array(rank.astype(np.int8), mask=rank == 0),
-            "status": pa.array(STATUSES).take(status(evidence, rules).ravel()),
-            "confidence": confidence(evidence).ravel(),
-            "review": has_faded(evidence, rules).ravel(),
-            "reason": pa.array(REASONS).take(pa.array(reason, mask=rank == 0)),
-        }
-        yield pa.record_batch(columns, MASTERY_SCHEMA)
+def mastery_batches(assessment: Assessment, only_practised: bool = False) -> pa.RecordBatchReader:
+    """The same, a block of students at a time."""
+    names = pa.array(assessment.names, pa.string())
+    of_block = partial(_mastery_of_block, assessment.rules, assessment.curriculum, names, only_practised)
+    return pa.RecordBatchReader.from_batches(_ENCODED_SCHEMA, assessment.over_blocks(of_block))
+
+
+def _mastery_of_block(
+    rules: Rules, curriculum: Curriculum, names: pa.Array, only_practised: bool, block: Block
+) -> pa.RecordBatch:
+    evidence = block.evidence(untried_that_matter(block, rules, curriculum) if only_practised else True)
+    rank, reason = advise(evidence, rules, curriculum)
+    cells = np.flatnonzero(evidence.attempts + rank) if only_practised else slice(None)
+    student, skill, rank, reason = (grid.ravel()[cells] for grid in (*np.indices(block.shape, np.int32), rank, reason))
+    about = _texts(student, block.cohort.students), _texts(skill, block.skills), names.dictionary_encode().take(skill)
+    columns = mastery_columns(*about, skill < len(block.model.skills), evidence.at(cells), Advice(rank, reason), rules)
+    columns |= {
+        "probability": pa.array(columns["probability"], from_pandas=True),
+        "practise_next": pa.array(rank.astype(np.int8), mask=rank == 0),
+        "status": _texts(columns["status"], STATUSES),
+        "reason": _texts(reason, REASONS, missing=rank == 0),
+    }
+    return pa.record_batch(columns, _ENCODED_SCHEMA)
+
+
+def _texts(places: np.ndarray, texts: Iterable[str], missing: np.ndarray | None = None) -> pa.DictionaryArray:
+    indices = pa.array(places.astype(np.int32, copy=False), mask=missing)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(texts, pa.string()), safe=False)
 
 
 def _is_among(column: pa.ChunkedArray, ids: dict[str, int]) -> np.ndarray:
@@ -88,7 +101,9 @@ def timeline(model: Model, answers: pa.Table) -> pd.DataFrame:
     answers = answers.select(SCHEMA.names).filter(answers["correct"].is_valid())
     skill = pc.list_flatten(answers["skills"]).combine_chunks()
     rows = answers.select(["student", "step", "time", "correct"]).take(pc.list_parent_indices(answers["skills"]))
-    asked = [questions(rows["student"], 2 * rows["step"].to_numpy() + after, skill, rows["time"]) for after in (0, 1)]
+    asked = [
+        question_rows(rows["student"], 2 * rows["step"].to_numpy() + after, skill, rows["time"]) for after in (0, 1)
+    ]
     before, after = model.predict(pa.concat_tables([spread(answers), *asked]))[len(answers) :].reshape(2, -1)
     return rows.append_column("skill", skill).to_pandas().assign(before=before, after=after)
 

@@ -11,6 +11,7 @@ from tasks import store
 from tasks.operations.recovery import watched
 from tasks.runtime.home import folder
 from tasks.runtime.stage import stage
+from tasks.score import Terms
 from tasks.score import score as write_scores
 
 
@@ -31,6 +32,7 @@ def score(
     rules: dict[str, Any] | None = None,
     course: str | None = None,
     group: str | None = None,
+    only_practised: bool = False,
 ) -> dict[str, Any]:
     """Write mastery, students or predictions to a file.
 
@@ -44,12 +46,14 @@ def score(
         rules: Thresholds of mastery and help, such as `{"mastered": 0.9}`.
         course: What the class report calls the course. By default `name`.
         group: Only the students of this group or section.
+        only_practised: Of mastery, only the skills that each student has practised or is advised to.
     """
     store.check_name(name)
     options = read_options(columns, skills, format, reading)
     sources = listed(source or str(folder("inbox")))
     path = Path(output).expanduser() if output else folder("scores") / f"{what}.csv"
-    result = stage(write_scores)(sources, options, path, what, name, model, at, prerequisites, rules, course, group)
+    terms = Terms(at, prerequisites, rules or {}, course, group, only_practised)
+    result = stage(write_scores)(sources, options, path, what, name, model, terms)
     for note in result["notes"]:
         get_run_logger().warning(note)
     get_run_logger().info("Wrote %s with %s.", path, result["model"])

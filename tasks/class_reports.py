@@ -1,23 +1,32 @@
 """The stage that keeps a class report for each group of a course up to date."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dkt.answers import labels, read_parquet, student_groups, with_labels
+from dkt.answers import labels, student_groups, with_labels
 from dkt.errors import BadInput
+from dkt.partitions import Partitions
+from dkt.progress import with_progress
 from tasks.cache import Output, key
 from tasks.cache.code import code_digest
 from tasks.nightly import seen
 from tasks.nightly.course_file import CourseFile
 from tasks.runtime.stage import stage
+from tasks.runtime.threads import map_in_threads
 from tasks.store import registry
+
+if TYPE_CHECKING:
+    from dkt.tutor.assessment import Assessment
 
 MOST_GROUPS = 500
 UNDER_WAY = timedelta(days=30)  # a course has had an answer this lately
@@ -43,7 +52,9 @@ class Written(CourseFile):
 
 
 @stage
-def class_reports(name: str, version: int, cleaned: Output, to: Path, sources: Sequence[str]) -> list[str]:
+def class_reports(
+    name: str, version: int, cleaned: Output, to: Path, sources: Sequence[str], map: Callable | None = None
+) -> list[str]:
     """The paths of the pages. If the answers, the model and the day are those of last time, so are the pages."""
     day = _day(seen.newest_answer(cleaned))
     written, work = Written.load(name), key(cleaned.digest, version, day, str(to), code_digest("tasks.score"))
@@ -54,8 +65,12 @@ def class_reports(name: str, version: int, cleaned: Output, to: Path, sources: S
     from dkt.tutor.assessment import Assessment
     from tasks.score import write_report
 
-    answers = _with_everyone_in_a_group(read_parquet(cleaned.folder / "answers.parquet"))
-    members = _members(answers)
+    answers = Partitions.read(cleaned.folder / "answers.parquet")
+    roster = _roster(answers)
+    if groups := _with_everyone_in_a_group(labelled := answers[0].slice(0, 0), roster):
+        labelled = with_labels(labelled, "student_groups", groups)
+        answers = answers.map(partial(pa.Table.replace_schema_metadata, metadata=labelled.schema.metadata))
+    members = _members(labelled) or {None: roster}
     if len(members) > MOST_GROUPS:
         raise BadInput(
             f"There are {len(members):,} groups, and --reports writes at most {MOST_GROUPS}. Name the column of "
@@ -67,12 +82,13 @@ def class_reports(name: str, version: int, cleaned: Output, to: Path, sources: S
 
     written.delete(written.pages.keys() - paths.values())
     to.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for group, students in members.items():
-        path, keys = paths[group], list(map(key, students))
+    course = Assessment(model, answers, at=day, map=map or map_in_threads)
+    for assessment in with_progress(_by_group(course, members), "Class reports", len(members), "page"):
+        path, keys = paths[assessment.group], [key(student) for student in members[assessment.group]]
         # Until the page is replaced it may hold either, and `dkt forget` must find it even after a crash.
         written.pages[path] = sorted({*written.pages.get(path, []), *keys})
         written.save()
-        write_report(Path(path), Assessment(model, answers, at=day, group=group), sources, name)
+        write_report(Path(path), assessment, sources, name)
         written.pages[path] = keys
     written.work = work
     written.save()
@@ -104,24 +120,40 @@ def _day(newest_answer: datetime | None) -> str | None:
     return now.date().isoformat() if newest_answer and now - UNDER_WAY <= newest_answer <= now else None
 
 
-def _everyone(answers: pa.Table) -> list[str]:
-    """With those on the roster who have not answered yet."""
-    return sorted({*pc.unique(answers["student"]).to_pylist(), *labels(answers, "student_names")})
+def _roster(answers: Partitions) -> list[str]:
+    """All the students, with those who have not answered yet."""
+    answering = (student for some in answers for student in pc.unique(some["student"]).to_pylist())
+    return sorted({*answering, *labels(answers[0], "student_names")})
 
 
-def _with_everyone_in_a_group(answers: pa.Table) -> pa.Table:
-    if not (groups := labels(answers, "student_groups")):
-        return answers
-    rest, taken = NO_GROUP, {group for some in student_groups(answers).values() for group in some}
+def _with_everyone_in_a_group(labelled: pa.Table, roster: list[str]) -> dict[str, str]:
+    """The label `student_groups`, which stays empty for a course that has no groups."""
+    if not (groups := labels(labelled, "student_groups")):
+        return {}
+    rest, taken = NO_GROUP, {group for some in student_groups(labelled).values() for group in some}
     while rest in taken:
         rest += "+"
-    return with_labels(answers, "student_groups", dict.fromkeys(_everyone(answers), rest) | groups)
+    return dict.fromkeys(roster, rest) | groups
 
 
-def _members(answers: pa.Table) -> dict[str | None, list[str]]:
-    """The students of each group, or under None all those of a course that has no groups."""
+def _members(labelled: pa.Table) -> dict[str | None, list[str]]:
     members: dict[str | None, list[str]] = {}
-    for student, groups in student_groups(answers).items():
+    for student, groups in student_groups(labelled).items():
         for group in groups:
             members.setdefault(group, []).append(student)
-    return dict(sorted(members.items())) or {None: _everyone(answers)}
+    return dict(sorted(members.items()))
+
+
+def _by_group(course: "Assessment", members: dict[str | None, list[str]]) -> Iterator["Assessment"]:
+    """A group's students are spread over all partitions, so each pass gathers a partition's worth of groups."""
+    from dkt.tutor.assessment import answers_of
+
+    if not (groups := [group for group in members if group is not None]):
+        yield course
+        return
+    size = math.ceil(len(groups) / len(course.partitions))
+    for first in range(0, len(groups), size):
+        some = groups[first : first + size]
+        students = [student for group in some for student in members[group]]
+        answers = course.partitions.map(partial(answers_of, students)).joined()
+        yield from (course.of_group(group, answers) for group in some)

@@ -12,4 +12,4 @@ from tasks.split import side
 def write_predictions(splits: Output, evaluated: Output, path: Path) -> None:
     from dkt.ingest import write_answers
 
-    write_answers(side(splits, "test"), path, probability=probability(evaluated))
+    write_answers(side(splits, "test").append_column("probability", [probability(evaluated)]), path)

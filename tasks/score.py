@@ -1,7 +1,9 @@
 """Using a trained model on exports."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,30 @@ from dkt.errors import BadInput, checked
 from dkt.files.tables import write_table
 from dkt.ingest import write_answers
 from dkt.ingest.options import ReadOptions
-from dkt.mastery import MASTERY_SCHEMA, mastery_batches, predictions
+from dkt.mastery import mastery_batches, predictions
+from dkt.models.base import Model
+from dkt.partitions import Partitions
+from dkt.progress import with_progress
 from dkt.tutor.assessment import Assessment, moment
 from dkt.tutor.curriculum import read_prerequisites
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
+from tasks.runtime.threads import map_in_threads
 from tasks.sources import check_output, read_answers
 from tasks.sources.provenance import Provenance
 from tasks.store import registry
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What mastery, the students and the class report may be asked for. The flow dkt-score describes each."""
+
+    at: str | None = None
+    prerequisites: str | None = None
+    rules: Mapping[str, Any] = field(default_factory=dict)
+    course: str | None = None
+    group: str | None = None
+    only_practised: bool = False
 
 
 def score(
@@ -30,46 +48,60 @@ def score(
     what: str,
     name: str,
     reference: str | int | None,
-    at: str | None = None,
-    prerequisites: str | Path | None = None,
-    rules: Mapping[str, Any] | None = None,
-    course: str | None = None,
-    group: str | None = None,
+    terms: Terms,
+    map: Callable | None = None,
 ) -> dict[str, Any]:
-    """Write `what`, "predictions", "mastery" or "students", to `output`."""
+    """Write `what`, "predictions", "mastery" or "students", to `output`. `map` is a cluster's, if there is one."""
     if what not in ("predictions", "mastery", "students"):
         raise BadInput("`what` is students, predictions or mastery.")
-    if what == "predictions" and (at or prerequisites or rules or group):
+    if what == "predictions" and (terms.at or terms.prerequisites or terms.rules or terms.group):
         raise BadInput("`at`, `prerequisites`, `rules` and `group` are for mastery and students, not for predictions.")
-    also_read = [str(prerequisites)] if prerequisites else []
+    also_read = [terms.prerequisites] if terms.prerequisites else []
     check_output(output, [*sources, *also_read], options, also=[] if what == "predictions" else [".html"])
-    thresholds, day, needs = checked(Rules, rules or {}, "rule"), moment(at), read_prerequisites(prerequisites)
-    with registry.chosen(name, reference) as (path, which):
-        print(f"Using {which}.", file=sys.stderr)
-        model = models.load(path)
-    answers, summary = read_answers(sources, options.for_model(model.conventions), model.item_slots)
+    rules, at, needs = checked(Rules, terms.rules, "rule"), moment(terms.at), read_prerequisites(terms.prerequisites)
+    model, which = load_model(name, reference)
 
-    learned = 0
+    table, summary = read_answers(sources, options.for_model(model.conventions), model.item_slots)
+    answers = Partitions.of(table)
     if what == "predictions":
-        table, learned = predictions(model, answers), model.learned.count_among(answers)
-        write_answers(answers, output, **{name: table[name] for name in table.column_names[answers.num_columns :]})
+        counts = write_predictions(output, model, answers, map or map_in_threads)
     else:
-        assessment = Assessment(model, answers, thresholds, day, needs, group)
+        assessment = Assessment(model, answers, rules, at, needs, terms.group, map or map_in_threads)
         summary.findings += assessment.findings
+        counts = {"unknown_skills": len(assessment.skills) - len(model.skills), "learned_answers": 0}
         if output.suffix.lower() == ".html":
-            write_report(output, assessment, sources, course or name)
+            write_report(output, assessment, sources, terms.course or name)
         elif what == "students":
             write_table(standings(assessment), output)
         else:
-            write_table(pa.RecordBatchReader.from_batches(MASTERY_SCHEMA, mastery_batches(assessment)), output)
-    unknown = set(pc.unique(pc.list_flatten(answers["skills"])).to_pylist()) - set(model.skills)
-    return {
-        "model": which,
-        "output": str(output),
-        "unknown_skills": len(unknown),
-        "learned_answers": learned,
-        **summary.model_dump(),
-    }
+            write_table(mastery_batches(assessment, terms.only_practised), output)
+    return {"model": which, "output": str(output), **counts, **summary.model_dump()}
+
+
+def load_model(name: str, reference: str | int | None) -> tuple[Model, str]:
+    """The model that `--from` means, and words that say which it is."""
+    with registry.chosen(name, reference) as (path, which):
+        print(f"Using {which}.", file=sys.stderr)
+        return models.load(path), which
+
+
+def write_predictions(path: Path, model: Model, answers: Partitions, map: Callable) -> dict[str, int]:
+    """Returns how many of the skills the model does not know, and how many of the answers it has learned from."""
+    skills: set[str] = set()
+    learned: list[int] = []
+
+    def predicted() -> Iterator[pa.Table]:
+        for table, count in with_progress(map(partial(_predict, model), answers.loaders), "Predicting", len(answers)):
+            skills.update(pc.unique(pc.list_flatten(table["skills"])).to_pylist())
+            learned.append(count)
+            yield table
+
+    write_answers(predicted(), path)
+    return {"unknown_skills": len(skills.difference(model.skills)), "learned_answers": sum(learned)}
+
+
+def _predict(model: Model, load: Callable[[], pa.Table]) -> tuple[pa.Table, int]:
+    return predictions(model, answers := load()), model.learned.count_among(answers)
 
 
 def write_report(path: Path, assessment: Assessment, sources: Sequence[str], course: str) -> None:

@@ -7,7 +7,7 @@ import pytest
 from dkt.answers import SCHEMA, with_skill_names
 from dkt.datasets.simulate import SKILLS, simulate
 from dkt.mastery import MASTERY_SCHEMA, predictions, reversals, timeline
-from dkt.tutor import assessment
+from dkt.tutor import cohort
 from tests.tutor.by_hand import Counting, by_cell, mastery, table
 
 
@@ -54,9 +54,9 @@ def test_names_come_from_the_answers_then_the_model_then_the_id():
 def test_blocks_and_row_order_change_nothing(monkeypatch):
     answers, model = simulate(students=7, answers_each=10), Counting(dict.fromkeys(SKILLS[:12], 0.4))
     expected = by_cell(mastery(model, answers), *MASTERY_SCHEMA.names)
-    monkeypatch.setattr(assessment, "BLOCK_QUESTIONS", 50)
+    monkeypatch.setattr(cohort, "BLOCK_CELLS", 70)
     found = mastery(model, answers.take(np.random.default_rng(0).permutation(len(answers))))
-    assert found["student"].num_chunks == 3
+    assert found["student"].num_chunks > 1
     assert by_cell(found, *MASTERY_SCHEMA.names) == expected
 
 

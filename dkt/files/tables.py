@@ -77,7 +77,10 @@ def _write_csv(batches: pa.RecordBatchReader, path: Path) -> None:
 
 
 def _write_parquet(batches: pa.RecordBatchReader, path: Path) -> None:
-    with pq.ParquetWriter(path, batches.schema) as writer:
+    # Without Arrow's own schema, dictionaries are read back as plain text. Statistics would double the time to write.
+    options = {"store_schema": False, "write_statistics": batches.schema.names[:1]}
+    with pq.ParquetWriter(path, batches.schema, **options) as writer:
+        writer.add_key_value_metadata(batches.schema.metadata or {})
         for batch in batches:
             writer.write(batch)
 

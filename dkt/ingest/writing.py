@@ -1,9 +1,9 @@
 """Cleaned answers as files that can be read again, and the table of items that becomes a skills file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,15 +12,23 @@ from dkt.files.tables import write_table
 from dkt.ingest.clean.skills import skills_sheets
 from dkt.ingest.options import ReadOptions
 
+FIRST_COLUMNS = [*SCHEMA.names, "probability", "known_skills", "known_item"]
 
-def write_answers(answers: pa.Table, path: Path, **extra_columns: np.ndarray | pa.Array | pa.ChunkedArray) -> None:
-    """CSV, Parquet or xlsx by extension. The answers' own further columns come last, then any names and groups."""
-    columns = {name: answers[name] for name in SCHEMA.names} | extra_columns
-    columns |= {name: answers[name] for name in answers.column_names if name not in columns}
+
+def write_answers(answers: pa.Table | Iterable[pa.Table], path: Path) -> None:
+    """CSV, Parquet or xlsx by extension, from a table or a partition at a time. Any names and groups come last."""
+    tables = map(_as_written, [answers] if isinstance(answers, pa.Table) else answers)
+    first = next(tables)
+    batches = (batch for table in chain([first], tables) for batch in table.to_batches())
+    write_table(pa.RecordBatchReader.from_batches(first.schema, batches), path)
+
+
+def _as_written(answers: pa.Table) -> pa.Table:
+    columns = {name: answers[name] for name in FIRST_COLUMNS + answers.column_names if name in answers.column_names}
     for role, kind in ("name", "student_names"), ("group", "student_groups"):
         if by_student := labels(answers, kind):
             columns[role] = _looked_up(answers["student"], by_student)
-    write_table(with_version(pa.table(columns, metadata=answers.schema.metadata)), path)
+    return with_version(pa.table(columns, metadata=answers.schema.metadata))
 
 
 def skills_template(answers: pa.Table) -> pa.Table:

@@ -19,6 +19,7 @@ from dkt.files import atomic_write
 from dkt.models.histories import Histories
 from dkt.models.learned import Learned
 from dkt.models.live import Live, Rereading
+from dkt.models.questions import SkillQuestions
 from dkt.models.skill_order import earliness
 
 if TYPE_CHECKING:
@@ -100,6 +101,13 @@ class Model(ABC):
     @abstractmethod
     def predict(self, answers: pa.Table) -> np.ndarray:
         """P(correct) for each row, in the rows' order, from that student's earlier steps only."""
+
+    def predict_skills(self, questions: SkillQuestions) -> tuple[np.ndarray, np.ndarray]:
+        """What `predict` gives for the listed questions, and [moments, skills] for the untried ones, or else NaN."""
+        rows = pa.concat_tables([questions.history, questions.listed, questions.untried_rows(self.skills)])
+        probability, untried = self.predict(rows)[len(questions.history) :], np.full(questions.untried.shape, np.nan)
+        listed, untried[questions.untried] = np.split(probability, [len(questions.listed)])
+        return listed, untried
 
     def with_everyone(self, answers: pa.Table) -> Self:
         """The model to put to use once this one is scored: it has learned from all these answers."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from dkt.tutor.block import Block
 from dkt.tutor.curriculum import Curriculum
 from dkt.tutor.rules import Evidence, Rules, has_faded, is_mastered
 
@@ -37,11 +38,30 @@ def advise(evidence: Evidence, rules: Rules, curriculum: Curriculum, count: int 
     # What the student is stuck on right now is never crowded out by older troubles.
     stuck = np.where(evidence.current & (reason == STRUGGLING) & ~waiting, turn, np.inf)
     priority = np.where(np.isfinite(stuck) & (stuck == stuck.min(axis=-1, keepdims=True)), -np.inf, turn)
-    chosen = np.argsort(priority, axis=-1, kind="stable")[..., :count]
+    chosen = _lowest(priority, count)
     chosen = np.take_along_axis(chosen, np.take_along_axis(turn, chosen, -1).argsort(axis=-1, kind="stable"), -1)
     rank = np.zeros(turn.shape, np.int32)
     np.put_along_axis(rank, chosen, np.arange(1, chosen.shape[-1] + 1), axis=-1)
     return Advice(rank * np.isfinite(turn), reason)
+
+
+def untried_that_matter(block: Block, rules: Rules, curriculum: Curriculum) -> np.ndarray:
+    """[students, skills] the untried skills that advice needs a probability of. In a large course, few students do.
+
+    A new skill goes after any that is begun and not mastered, unless it is a prerequisite.
+    """
+    student, skill = np.divmod(block.practised, len(block.skills))
+    is_surely_unfinished = (block.streaks() < rules.streak) & (skill < len(block.model.skills))
+    may_go_on = np.bincount(student[is_surely_unfinished], minlength=block.shape[0]) < PRACTISE_NEXT
+    return may_go_on[:, None] | np.isin(np.arange(len(block.skills)), curriculum.needs[:, 1])
+
+
+def _lowest(priority: np.ndarray, count: int) -> np.ndarray:
+    """The places of the lowest on the last axis, the first of equals first."""
+    if count < priority.shape[-1]:  # with all the others made equal, the sort has next to nothing to do
+        last_chosen = np.partition(priority, count - 1, axis=-1)[..., count - 1, None]
+        priority = np.where(priority <= last_chosen, priority, np.inf)
+    return np.argsort(priority, axis=-1, kind="stable")[..., :count]
 
 
 def _reasons(evidence: Evidence, rules: Rules) -> np.ndarray:

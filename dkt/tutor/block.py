@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from dkt import sorting
 from dkt.answers import SCHEMA
 from dkt.models.base import Model
+from dkt.models.questions import NO_SKILL, SkillQuestions, question_rows
 from dkt.tutor import tally
+from dkt.tutor.cohort import Cohort
 from dkt.tutor.rules import Evidence
 
 
@@ -26,47 +28,51 @@ class Asked(NamedTuple):
 class Block:
     """A tag is one skill of one answer, and a cell is student * skills + skill. Times are seconds, -inf if unknown."""
 
-    def __init__(
-        self, model: Model, answers: pa.Table, student: np.ndarray, students: pa.Array, skills: pa.Array, at: float
-    ) -> None:
-        """The answers have results, and are sorted by `student` (a place in `students`) and step.
+    def __init__(self, model: Model, cohort: Cohort, skills: pa.Array, at: pd.Timestamp | None) -> None:
+        """The model's skills come first in `skills`."""
+        self.model, self.cohort, self.skills = model, cohort, skills
+        self.shape = len(cohort.students), len(skills)
+        student, step = cohort.student, cohort.answers["step"].to_numpy()
+        time, previous_time = _step_times(cohort.answers, student, step)
 
-        The model's skills come first in `skills`.
-        """
-        self.model, self.answers, self.students, self.skills = model, answers, students, skills
-        self.shape = len(students), len(skills)
-        step = answers["step"].to_numpy()
-        time, previous_time = _step_times(answers, student, step)
-
-        self.last_step, self.last_time = np.full(len(students), -1), np.full(len(students), -np.inf)
-        np.maximum.at(self.last_step, student, step)
+        # [students]
+        self.last_step, self.last_time = np.full(self.shape[0], -1), np.full(self.shape[0], -np.inf)
+        np.maximum.at(self.last_step, student, step.astype(np.int64))
         np.maximum.at(self.last_time, student, time)
-        self.now = np.maximum(self.last_time, at)
+        self.now = np.maximum(self.last_time, -np.inf if at is None else at.timestamp())
 
         # [tags]
-        self.row = row = pc.list_parent_indices(answers["skills"]).to_numpy()
-        self.cell = student[row] * len(skills) + pc.index_in(pc.list_flatten(answers["skills"]), skills).to_numpy()
-        self.step, self.correct = step[row], answers["correct"].to_numpy()[row]
-        self.time, self.previous_time = time[row], previous_time[row]
+        self.row, skill = cohort.tags(skills)
+        self.cell = student[self.row] * len(skills) + skill
+        self.step, self.correct = step[self.row], cohort.answers["correct"].to_numpy()[self.row]
+        self.time, self.previous_time = time[self.row], previous_time[self.row]
+
+        # The cells that have an answer, and [tags] each one's place among them.
+        self.practised, self.place = np.unique(self.cell, return_inverse=True)
 
     def evidence(self, untried: np.ndarray | bool = True) -> Evidence:
         """[students, skills]. Of the skills that a student never tried, only those in `untried` get a probability."""
-        student, _ = np.indices(self.shape).reshape(2, -1)
-        cell, step = np.arange(len(student)), 2 * self.last_step[student] + 1
-        wanted = np.broadcast_to(untried, self.shape).ravel() | (np.bincount(self.cell, minlength=len(cell)) > 0)
-        after_break = (self.now > self.last_time)[student]
+        untried = np.broadcast_to(untried, self.shape).copy()
+        untried.put(self.practised, False)
+        student = self.practised // len(self.skills)
+        step, after_break = 2 * self.last_step + 1, self.now > self.last_time
 
-        then, now, *before = self._ask(
-            Asked(cell, step, self.last_time[student], wanted),
-            Asked(cell, step, self.now[student], wanted & after_break),
+        (then, now, *before), (untried_then, untried_now) = self._ask_with_untried(
+            Asked(self.practised, step[student], self.last_time[student], np.ones(len(student), bool)),
+            Asked(self.practised, step[student], self.now[student], after_break[student]),
             *self._before(self._since_last_right()),
+            untried=untried,
         )
-        now = np.where(after_break, now, then).reshape(self.shape)
-        return Evidence.of(self._tallies(np.fmin(*before)), then.reshape(self.shape), now, self.now[:, None])
+        practised = Evidence.of(self._tallies(np.fmin(*before)), then, now, self.now[student], self.last_step[student])
+        return practised.among_untried(self.practised, untried_then, untried_now)
 
     def tallies(self) -> np.ndarray:
-        """[students, skills], for a live tutor to go on from."""
+        """[practised], for a live tutor to go on from."""
         return self._tallies(np.fmin(*self._ask(*self._before(self._since_last_right()))))
+
+    def streaks(self) -> np.ndarray:
+        """[practised] as in the tallies. They need nothing of the model."""
+        return self._tallies(np.full(len(self.cell), np.nan))["streak"]
 
     def timeline(self) -> tuple[np.ndarray, np.ndarray]:
         """[tags] the skill's probability just before each answer's step, and just after it."""
@@ -78,9 +84,9 @@ class Block:
 
     def tallies_around(self, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[tags] the cell's tally just before each answer's step, and just after it."""
-        tallies = np.zeros(self.shape[0] * self.shape[1], tally.TALLY)
-        order = np.argsort(self.cell, kind="stable")
-        cell, step = self.cell[order], self.step[order]
+        tallies = np.zeros(len(self.practised), tally.TALLY)
+        order = np.argsort(self.place, kind="stable")
+        cell, step = self.place[order], self.step[order]
         running = tally.add(tallies, cell, step, self.correct[order], self.time[order], before[order])
         opens = sorting.starts(cell, step)
         later = running[np.roll(opens, -1)]  # a row for each step of each cell
@@ -91,15 +97,15 @@ class Block:
         return earlier[place], later[place]
 
     def _tallies(self, before: np.ndarray) -> np.ndarray:
-        tallies = np.zeros(self.shape, tally.TALLY)
-        tally.add(tallies.reshape(-1), self.cell, self.step, self.correct, self.time, before)
+        tallies = np.zeros(len(self.practised), tally.TALLY)
+        tally.add(tallies, self.place, self.step, self.correct, self.time, before)
         return tallies
 
     def _since_last_right(self) -> np.ndarray:
         """[tags] only these can set a ceiling that still holds."""
-        last_right = np.full(self.shape[0] * self.shape[1], -1)
-        np.maximum.at(last_right, self.cell, np.where(self.correct, self.step, -1))
-        return self.step > last_right[self.cell]
+        last_right = np.full(len(self.practised), -1, self.step.dtype)
+        np.maximum.at(last_right, self.place, np.where(self.correct, self.step, -1))
+        return self.step > last_right[self.place]
 
     def _before(self, wanted: np.ndarray) -> tuple[Asked, Asked]:
         """Before each tag's step, the probability is the lower of these: before any break, and after it."""
@@ -107,33 +113,41 @@ class Block:
         return Asked(self.cell, step, self.previous_time, wanted), Asked(self.cell, step, self.time, after_break)
 
     def _ask(self, *parts: Asked) -> list[np.ndarray]:
-        """Each part's probabilities, with NaN for a skill that the model does not know. One `predict` does all."""
+        return self._ask_with_untried(*parts, untried=np.zeros(self.shape, bool))[0]
+
+    def _ask_with_untried(self, *parts: Asked, untried: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each part's probabilities, and [2, students, skills] those of the `untried`: at the last answer, and now.
+
+        A skill that the model does not know gets NaN. The model reads the histories only once for all of this.
+        """
+        known = len(self.model.skills)
         cell, step, time, wanted = map(np.concatenate, zip(*parts, strict=True))
         student, skill = np.divmod(cell, len(self.skills))
-        wanted &= skill < len(self.model.skills)
-        probability = np.full(len(cell), np.nan)
-        if wanted.any():
-            timeless = np.isinf(time[wanted])
-            microseconds = np.where(timeless, 0, time[wanted] * 1e6).round().astype(np.int64)
-            times = pa.array(microseconds, SCHEMA.field("time").type, mask=timeless)
-            rows = questions(self.students.take(student[wanted]), step[wanted], self.skills.take(skill[wanted]), times)
-            probability[wanted] = self.model.predict(pa.concat_tables([spread(self.answers), rows]))[
-                len(self.answers) :
-            ]
-        return np.split(probability, np.cumsum([len(part.cell) for part in parts[:-1]]))
+        wanted &= skill < known
+        listed = self._rows(student[wanted], step[wanted], self.skills.take(skill[wanted]), time[wanted])
+
+        # A student is asked about untried skills at their last answer, and again now if that is later.
+        is_asked = untried.any(axis=1)
+        when, who = np.nonzero([is_asked, is_asked & (self.now > self.last_time)])
+        times = np.stack([self.last_time, self.now])[when, who]
+        moments = self._rows(who, 2 * self.last_step[who] + 1, pa.repeat(NO_SKILL, len(who)), times)
+
+        on_listed, on_untried = np.full(len(cell), np.nan), np.full((2, *self.shape), np.nan)
+        if len(listed) or len(moments):
+            questions = SkillQuestions(spread(self.cohort.answers), listed, moments, untried[who, :known])
+            on_listed[wanted], on_untried[when, who, :known] = self.model.predict_skills(questions)
+        return np.split(on_listed, np.cumsum([len(part.cell) for part in parts[:-1]])), on_untried
+
+    def _rows(self, student: np.ndarray, step: np.ndarray, skill: pa.Array, seconds: np.ndarray) -> pa.Table:
+        timeless = np.isinf(seconds)
+        microseconds = np.where(timeless, 0, seconds * 1e6).round().astype(np.int64)
+        time = pa.array(microseconds, SCHEMA.field("time").type, mask=timeless)
+        return question_rows(self.cohort.students.take(student), step, skill, time)
 
 
 def spread(answers: pa.Table) -> pa.Table:
     """The answers with their steps doubled, which leaves room for a question before and after each."""
     return answers.set_column(1, "step", pc.multiply(answers["step"], pa.scalar(2, pa.int32())))
-
-
-def questions(student: pa.Array, step: np.ndarray, skill: pa.Array, time: pa.Array) -> pa.Table:
-    """Rows that ask about one skill each and add nothing to the history."""
-    count = len(step)
-    skills = pa.ListArray.from_arrays(np.arange(count + 1, dtype=np.int32), skill)
-    columns = [student, step.astype(np.int32), pa.nulls(count, pa.string()), skills, pa.nulls(count, pa.int8()), time]
-    return pa.table(columns, schema=SCHEMA)
 
 
 def _step_times(answers: pa.Table, student: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 from dkt.answers import skill_names
 from dkt.models.base import Model, item_skills
 from dkt.models.live import Topic
+from dkt.models.questions import NO_SKILL
 from dkt.models.skill_order import earliness
 from dkt.tutor.arguments import JOIN
 from dkt.tutor.curriculum import Curriculum, Prerequisites
-
-NO_SKILL = ""  # no export has it, so no model knows it
 
 
 class Course:

@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ import pyarrow as pa
 from dkt.errors import BadInput
 from dkt.models.base import Model
 from dkt.models.live import ASKED, NEW, Answer, Moment, Topic
+from dkt.models.questions import NO_SKILL
 from dkt.tutor import arguments, choice
 from dkt.tutor.advice import REASONS, advise
 from dkt.tutor.arguments import Entry, Id, Skills, Time
 from dkt.tutor.assessment import When, moment
 from dkt.tutor.choice import Pool, Question
-from dkt.tutor.course import NO_SKILL, Course
+from dkt.tutor.course import Course
 from dkt.tutor.curriculum import Prerequisites
 from dkt.tutor.progress import Progress, Student, Tallied
 from dkt.tutor.rules import Evidence, Rules
@@ -25,6 +26,14 @@ from dkt.tutor.skill_table import SkillTable
 
 Candidate = Id | Mapping[str, Any]  # an item, or a mapping with its `item` and `skills`
 CLOCKS_DIFFER = 3600e6  # microseconds by which `at` may lie before the student's last answer
+
+
+class Assessed(NamedTuple):
+    """How a student stands on each skill at their next step."""
+
+    moment: Moment
+    evidence: Evidence
+    effort: np.ndarray
 
 
 class Tutor:
@@ -74,8 +83,8 @@ class Tutor:
     def mastery(self, student: Id, at: When | None = None) -> pd.DataFrame:
         """A row for each skill, as `Tracer.mastery` gives. With no `at`, it is just after the student's last answer."""
         with self._lock:
-            id, evidence = self._evidence(student, at)
-            return self._skills.frame(id, evidence, self.rules, self.course.curriculum)
+            assessed = self._assess(student, at)
+            return self._skills.frame(assessed.moment.student, assessed.evidence, self.rules, self.course.curriculum)
 
     def next(
         self,
@@ -90,17 +99,16 @@ class Tutor:
         if not (isinstance(n, int) and n >= 1 and 0 < target < 1 and 0 <= explore <= 1):
             raise BadInput("`n` is at least 1, `target` lies between 0 and 1, and `explore` is from 0 to 1.")
         with self._lock:
-            id, evidence = self._evidence(student, at)
-            state, asked = self._student(id), self._later(id, at)
+            assessed = self._assess(student, at)
+            asked = assessed.moment
             item_skills, items = self._offered(candidates)
 
             def predict(some: list[str]) -> np.ndarray:
                 return self._live.predict(asked, self._live.prepare([Topic(item, item_skills[item]) for item in some]))
 
-            new_items = self._new_items if choice.is_time_to_explore(id, asked.step, explore) else None
-            chosen = choice.choose(
-                self._pools(state, evidence, items), n, target, state.seen, asked.step, new_items, predict
-            )
+            new_items = self._new_items if choice.is_time_to_explore(asked.student, asked.step, explore) else None
+            pools, seen = self._pools(assessed, items), self._student(asked.student).seen
+            chosen = choice.choose(pools, n, target, seen, asked.step, new_items, predict)
             return [
                 Question(item=item, skills=list(item_skills[item]), probability=probability, reason=reason)
                 for item, probability, reason in chosen
@@ -132,8 +140,8 @@ class Tutor:
 
     def mastery_rows(self, student: Id, at: When | None = None) -> list[dict[str, Any]]:
         with self._lock:
-            id, evidence = self._evidence(student, at)
-            return self._skills.rows(id, evidence, self.rules, self.course.curriculum)
+            assessed = self._assess(student, at)
+            return self._skills.rows(assessed.moment.student, assessed.evidence, self.rules, self.course.curriculum)
 
     def __contains__(self, student: str) -> bool:
         return student in self._progress.students
@@ -162,7 +170,7 @@ class Tutor:
             time = student.latest
         return Moment(id, student.step + 1, time)
 
-    def _evidence(self, student: Id, at: When | None) -> tuple[str, Evidence]:
+    def _assess(self, student: Id, at: When | None) -> Assessed:
         if len(self._skills.ids) < len(self.course.columns):
             self._list_skills()
         id = arguments.text(student, "student")
@@ -170,7 +178,9 @@ class Tutor:
         then = now = self._live.predict(last, self._each_skill)
         if later != last and last.time is not None:
             now = self._live.predict(later, self._each_skill)
-        return id, Evidence.of(self._progress.tallies_of(self._student(id), len(then)), then, now, _seconds(later.time))
+        tallies = self._progress.tallies_of(self._student(id), len(then))
+        evidence = Evidence.of(tallies, then, now, _seconds(later.time), tallies["step"].max())
+        return Assessed(later, evidence, tallies["effort"])
 
     def _list_skills(self) -> None:
         ids = list(self.course.columns)
@@ -195,12 +205,11 @@ class Tutor:
                 items[skill][item] = None
         return item_skills, items
 
-    def _pools(self, student: Student, evidence: Evidence, items: Mapping[str, Collection[str]]) -> Iterator[Pool]:
+    def _pools(self, assessed: Assessed, items: Mapping[str, Collection[str]]) -> Iterator[Pool]:
         """A pool for each skill, in the order in which they are to be practised."""
         ids, names = self._skills.ids, self._skills.names
-        rank, reason = advise(evidence, self.rules, self.course.curriculum, count=len(ids))
-        effort = self._progress.tallies_of(student, len(ids))["effort"]
-        order = choice.in_order(rank, evidence, effort)
+        rank, reason = advise(assessed.evidence, self.rules, self.course.curriculum, count=len(ids))
+        order = choice.in_order(rank, assessed.evidence, assessed.effort)
         unmet = [Pool(items[skill], choice.WHY["new"].format(skill)) for skill in items.keys() - self.course.columns]
         unmet.sort(key=lambda pool: pool.reason)
         for column in order.tolist():

@@ -12,6 +12,7 @@ from dkt.models.base import Model
 from dkt.models.live import Moment
 from dkt.tutor import tally
 from dkt.tutor.assessment import Assessment
+from dkt.tutor.cohort import Cohort
 from dkt.tutor.rules import Rules
 
 JUST_SEEN = 20  # a student's last items
@@ -58,21 +59,21 @@ class Progress:
 
     def start_from(self, model: Model, history: pa.Table) -> None:
         """The history's skills have the columns that an `Assessment` gives them."""
-        assessment = Assessment(model, history, Rules(known_share=0))
-        for block in assessment.blocks():
-            tallies = block.tallies()
+        for block in Assessment(model, history, Rules(known_share=0)).blocks():
             students = [Student(step) for step in block.last_step.tolist()]
-            who, columns = np.nonzero(tallies["attempts"])
+            who, columns = np.divmod(block.practised, len(block.skills))
             cells = [
                 self.cell(students[one], column) for one, column in zip(who.tolist(), columns.tolist(), strict=True)
             ]
-            self.tallies[cells] = tallies[who, columns]
+            self.tallies[cells] = block.tallies()
             for student, seconds in zip(students, block.last_time.tolist(), strict=True):
                 student.latest = student.previous = round(seconds * 1e6) if np.isfinite(seconds) else None
-            self.students.update(zip(block.students.to_pylist(), students, strict=True))
+            self.students.update(zip(block.cohort.students.to_pylist(), students, strict=True))
+            self._note_last_answers(block.cohort)
 
-        from_end = sorting.occurrences(assessment.student[::-1])[::-1]
-        last = assessment.answers.filter(from_end < JUST_SEEN)
+    def _note_last_answers(self, cohort: Cohort) -> None:
+        from_end = sorting.occurrences(cohort.student[::-1])[::-1]
+        last = cohort.answers.filter(from_end < JUST_SEEN)
         fields = last["student"], last["item"], last["time"].cast(pa.int64())
         for id, item, stamp in zip(*(one.to_pylist() for one in fields), strict=True):
             self.students[id].stamp = stamp

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
 from dkt.tutor.tally import capped
@@ -51,26 +52,41 @@ class Evidence:
     current: np.ndarray  # whether the student's last step was on the skill
 
     @classmethod
-    def of(cls, tallies: np.ndarray, then: np.ndarray, now: np.ndarray, time: np.ndarray | float) -> Self:
+    def of(cls, tallies: np.ndarray, then: np.ndarray, now: np.ndarray, time: ArrayLike, last_step: ArrayLike) -> Self:
         """The model gave `then` at the time of the student's last answer, and `now` at `time`, which is no earlier.
 
-        `time` is in seconds, or -inf if unknown. For [students, skills] it has the shape [students, 1].
+        `time` is in seconds, or -inf if unknown. It and `last_step` are the student's: one for all, or one each.
         """
         tried = tallies["attempts"] > 0
-        step = np.where(tried, tallies["step"], -1)
         seconds = np.subtract(
             time, tallies["time"], out=np.zeros(tried.shape), where=tried & (tallies["time"] > -np.inf)
         )
         before_break = capped(then, tallies)
         return cls(
-            probability=np.minimum(before_break, now),  # a break teaches nothing, whoever a model has seen take one
+            probability=_after_break(before_break, now),
             before_break=before_break,
             attempts=tallies["attempts"],
             correct=tallies["correct"],
             streak=tallies["streak"],
             days=seconds / DAY,
-            current=tried & (step == step.max(axis=-1, keepdims=True)),
+            current=tried & (tallies["step"] == last_step),
         )
+
+    def among_untried(self, cells: np.ndarray, then: np.ndarray, now: np.ndarray) -> "Evidence":
+        """This evidence at these flat places in a grid. The rest is untried, with probabilities as for `of`."""
+        grids = {"probability": _after_break(then, now), "before_break": then}
+        for name, values in vars(self).items():
+            grids.setdefault(name, np.zeros(then.shape, values.dtype)).put(cells, values)
+        return Evidence(**grids)
+
+    def at(self, cells: np.ndarray | slice) -> "Evidence":
+        """At these flat places."""
+        return Evidence(**{name: values.reshape(-1)[cells] for name, values in vars(self).items()})
+
+
+def _after_break(then: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """A break teaches nothing, whoever a model has seen take one. `now` is NaN where there was none."""
+    return np.fmin(then, now)
 
 
 def is_mastered(evidence: Evidence, rules: Rules) -> np.ndarray:

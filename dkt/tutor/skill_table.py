@@ -1,4 +1,4 @@
-"""One student's mastery as a table. A live call has no time for the general way, through Arrow's conversions."""
+"""The columns of mastery, and one student's table of them. A live call has no time for Arrow's conversions."""
 
 from functools import cache
 from typing import Any
@@ -8,12 +8,38 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks
 
-from dkt.tutor.advice import REASONS, advise
+from dkt.tutor.advice import REASONS, Advice, advise
 from dkt.tutor.curriculum import Curriculum
 from dkt.tutor.rules import STATUSES, Evidence, Rules, confidence, has_faded, status
 
 TEXT = pd.StringDtype(na_value=np.nan)
 STATUS_TEXTS, REASON_TEXTS = (pa.array(texts, pa.large_string()) for texts in (STATUSES, [*REASONS, None]))
+
+
+def mastery_columns(
+    student: pa.Array,
+    skill: pa.Array,
+    name: pa.Array,
+    known: np.ndarray,
+    evidence: Evidence,
+    advice: Advice,
+    rules: Rules,
+) -> dict[str, Any]:
+    """For a live call and a file alike. `status` and `reason` are still places in STATUSES and REASONS."""
+    return {
+        "student": student,
+        "skill": skill,
+        "probability": evidence.probability,
+        "attempts": evidence.attempts,
+        "correct": evidence.correct,
+        "skill_name": name,
+        "known": known,
+        "practise_next": advice.rank,
+        "status": status(evidence, rules),
+        "confidence": confidence(evidence),
+        "review": has_faded(evidence, rules),
+        "reason": advice.reason,
+    }
 
 
 class SkillTable:
@@ -38,22 +64,12 @@ class SkillTable:
         return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
     def _columns(self, student: str, evidence: Evidence, rules: Rules, curriculum: Curriculum) -> dict[str, Any]:
-        """Those of `Tracer.mastery`. Texts are Arrow's arrays, and numbers NumPy's."""
-        rank, reason = advise(evidence, rules, curriculum)
-        return {
-            "student": pa.repeat(pa.scalar(student, pa.large_string()), len(rank)),
-            "skill": self._ids,
-            "probability": evidence.probability,
-            "attempts": evidence.attempts,
-            "correct": evidence.correct,
-            "skill_name": self._names,
-            "known": self._known,
-            "practise_next": rank,
-            "status": STATUS_TEXTS.take(status(evidence, rules)),
-            "confidence": confidence(evidence),
-            "review": has_faded(evidence, rules),
-            "reason": REASON_TEXTS.take(np.where(rank > 0, reason, len(REASONS))),
-        }
+        """Texts are Arrow's arrays, and numbers NumPy's."""
+        advice = advise(evidence, rules, curriculum)
+        ids = pa.repeat(pa.scalar(student, pa.large_string()), len(self.ids))
+        columns = mastery_columns(ids, self._ids, self._names, self._known, evidence, advice, rules)
+        reason = np.where(advice.rank > 0, advice.reason, len(REASONS))
+        return columns | {"status": STATUS_TEXTS.take(columns["status"]), "reason": REASON_TEXTS.take(reason)}
 
 
 @cache

@@ -1,11 +1,15 @@
 """How each student stands in the class: who needs help and why, who has stopped, and who never started."""
 
+from collections.abc import Iterable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dkt.answers import labels, student_groups
 from dkt.tutor.assessment import Assessment
+from dkt.tutor.block import Block
 from dkt.tutor.rules import Evidence, Rules, is_mastered
 
 ENOUGH_CLASSMATES = 5  # to speak of how a class is doing
@@ -27,39 +31,55 @@ STANDING_SCHEMA = pa.schema(
         ("last_answer", pa.timestamp("us", tz="UTC")),
     ]
 )
+TOTALS = {
+    "student": "str",
+    "attempts": int,
+    "correct": int,
+    "last_answer": "datetime64[us, UTC]",
+    "probability": float,  # the mean over the skills practised
+    "on_main_skills": float,  # the mean over those that most of the class has practised
+    "mastered": int,
+}
 
 
 def standings(assessment: Assessment) -> pa.Table:
     """A row for each student, the weakest first."""
-    blocks = [over_skills(assessment, block.evidence(assessment.main_skills)) for block in assessment.blocks()]
+    blocks = assessment.over_blocks(partial(_totals_of_block, assessment.rules, assessment.main_skills))
     table = pa.Table.from_pandas(judge(assessment, blocks), STANDING_SCHEMA, preserve_index=False)
     return table.replace_schema_metadata()
 
 
-def over_skills(assessment: Assessment, evidence: Evidence) -> pd.DataFrame:
-    """[students] mean probabilities on the skills that they practised and on the class's, and how many are mastered."""
-    practised = pd.DataFrame(np.where(evidence.attempts > 0, evidence.probability, np.nan))
-    main = pd.DataFrame(evidence.probability[:, assessment.main_skills])
-    mastered = is_mastered(evidence, assessment.rules).sum(axis=1)
-    return pd.DataFrame(
-        {"probability": practised.mean(axis=1), "on_main_skills": main.mean(axis=1), "mastered": mastered}
-    )
+def _totals_of_block(rules: Rules, main_skills: np.ndarray, block: Block) -> pd.DataFrame:
+    return totals(block, block.evidence(main_skills), rules, main_skills)
 
 
-def judge(assessment: Assessment, blocks: list[pd.DataFrame]) -> pd.DataFrame:
-    """The columns of STANDING_SCHEMA, from each block's `over_skills`. The index is the place in `students`."""
-    rules, answers = assessment.rules, assessment.answers
-    names, groups = labels(assessment.history, "student_names"), student_groups(assessment.history)
-    ids = list(dict.fromkeys([*assessment.students.to_pylist(), *names, *groups]))  # a roster may name more
-    nobody = pd.DataFrame(columns=["probability", "on_main_skills", "mastered"], dtype=float)
-    students = pd.concat([nobody, *blocks], ignore_index=True).reindex(range(len(ids)))
-    students["mastered"] = students["mastered"].fillna(0).astype(int)
-    students["student"] = pd.Series(ids, dtype="str")
+def totals(block: Block, evidence: Evidence, rules: Rules, main_skills: np.ndarray) -> pd.DataFrame:
+    """[students] the columns of TOTALS."""
+    cohort, practised = block.cohort, evidence.at(block.practised)
+    student, count = block.practised // len(block.skills), len(cohort.students)
+    columns = {
+        "student": cohort.students.to_pandas(),
+        "attempts": np.bincount(cohort.student, minlength=count),
+        "correct": np.bincount(cohort.student, cohort.answers["correct"].to_numpy(), count),
+        "last_answer": cohort.answers["time"].to_pandas().groupby(cohort.student).max(),
+        "probability": pd.Series(practised.probability).groupby(student).mean(),
+        "on_main_skills": pd.DataFrame(evidence.probability[:, main_skills]).mean(axis=1),
+        "mastered": np.bincount(student, is_mastered(practised, rules), count),
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(count)).astype(TOTALS)
+
+
+def judge(assessment: Assessment, blocks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """The columns of STANDING_SCHEMA, from each block's `totals`. The index is a student's place among the blocks."""
+    rules = assessment.rules
+    names, groups = labels(assessment.labelled, "student_names"), student_groups(assessment.labelled)
+    students = pd.concat([pd.DataFrame(columns=list(TOTALS)).astype(TOTALS), *blocks], ignore_index=True)
+    ids = list(dict.fromkeys([*students["student"], *names, *groups]))  # a roster may name more
+    students = students.reindex(range(len(ids))).assign(student=pd.Series(ids, dtype="str"))
+    counts = ["attempts", "correct", "mastered"]
+    students[counts] = students[counts].fillna(0).astype(int)
     students["name"] = students["student"].map(names)
     students["group"] = students["student"].map({id: ", ".join(theirs) for id, theirs in groups.items()})
-    students["attempts"] = np.bincount(assessment.student, minlength=len(ids))
-    students["correct"] = np.bincount(assessment.student, answers["correct"].to_numpy(), len(ids)).astype(int)
-    students["last_answer"] = answers["time"].to_pandas().groupby(assessment.student).max()
 
     # Neither foretells the next period better on all real data, and their mean is never far behind the better one.
     share = (students["correct"] / students["attempts"]).where(students["attempts"] >= rules.help_answers)

@@ -1,6 +1,5 @@
 """`dkt items` and `dkt skills`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,14 +43,11 @@ def items(source: list[str], output: Path, reading: ReadingArguments) -> None:
 @reading_options
 def skills(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
     """Write each skill's learning curve, observed and predicted, and for bkt its parameters."""
-    from dkt import models
     from dkt.reports import content
-    from tasks.store import registry
+    from tasks.score import load_model
 
     check_output(output, source, reading.options)
-    with registry.chosen(name, reference) as (path, which):
-        print(f"Using {which}.", file=sys.stderr)
-        model = models.load(path)
+    model, _ = load_model(name, reference)
     load_secrets(source)
     answers, summary = read_answers(source, reading.options.for_model(model.conventions), model.item_slots)
     _write(content.skills(model, answers), output, summary)

@@ -1,6 +1,7 @@
 """`dkt predict` and `dkt mastery`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -26,10 +27,10 @@ from flows.cli.options import (
 @reading_options
 def predict(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
     """Write each answer's probability, from earlier steps only."""
-    from tasks.score import score
+    from tasks.score import Terms, score
 
     load_secrets(source)
-    result = score(source, reading.options, output, "predictions", name, reference)
+    result = score(source, reading.options, output, "predictions", name, reference, Terms())
     print_result(result, _summary(result))
 
 
@@ -39,6 +40,9 @@ def predict(source: list[str], output: Path, reference: str | None, name: str, r
     "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .xlsx, or .html for a report."
 )
 @click.option("--students", is_flag=True, help="A row for each student: who needs help and why, and who has stopped.")
+@click.option(
+    "--only-practised", is_flag=True, help="Only the skills that each student has practised or is advised to."
+)
 @click.option("--at", metavar="DATE", help="`today` or 2026-01-05. By default, each student's last answer.")
 @click.option("--prerequisites", metavar="FILE", help="A table with the columns skill and needs, for advice to follow.")
 @click.option("--group", metavar="GROUP", help="Only the students of this group or section.")
@@ -55,14 +59,14 @@ def mastery(
     reference: str | None,
     name: str,
     reading: ReadingArguments,
-    **terms: str | None,
+    **terms: Any,
 ) -> None:
     """Write each student's mastery of each skill, or a class report."""
-    from tasks.score import score
+    from tasks.score import Terms, score
 
     what = "students" if students else "mastery"
     load_secrets(source)
-    result = score(source, reading.options, output, what, name, reference, rules=settings, **terms)
+    result = score(source, reading.options, output, what, name, reference, Terms(rules=settings, **terms))
     print_result(result, _summary(result))
 
 

@@ -58,7 +58,8 @@ def test_input_past_a_limit_is_refused(load, content, message):
 @pytest.mark.parametrize("name", ["awkward-ids.csv", "row-per-skill.csv", "canvas-outcomes.csv", "moodle-german.csv"])
 def test_written_answers_read_back_the_same(tmp_path, name, extension):
     answers, _ = cleaned(FIXTURES / name)
-    write_answers(answers, path := tmp_path / f"out.{extension}", probability=np.full(len(answers), 0.5))
+    scored = answers.append_column("probability", [np.full(len(answers), 0.5)])
+    write_answers(scored, path := tmp_path / f"out.{extension}")
     assert cleaned(path)[0].equals(answers)
 
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 import dkt.mastery
 from dkt.answers import SCHEMA
+from dkt.models.base import Model
 from dkt.tutor.assessment import Assessment
 
 
@@ -12,6 +13,7 @@ class Counting:
     """A model simple enough to check by hand: a skill's prior, counted as one answer, plus the earlier answers."""
 
     name, item_slots, item_skills = "counting", {"q1": 1}, {}
+    predict_skills = Model.predict_skills
 
     def __init__(self, priors, skill_names=None):
         self.priors, self.skills, self.skill_names = priors, sorted(priors), skill_names or {}

@@ -14,9 +14,12 @@ from dkt.models.context.features import Features, Tallies
 from dkt.models.context.live import LiveContext
 from dkt.models.context.network import ContextNetwork
 from dkt.models.context.settings import ContextSettings
+from dkt.models.context.untried import untried_logits
 from dkt.models.histories import Histories
 from dkt.models.neural.lanes import Inputs, skill_slots, take
 from dkt.models.neural.model import NeuralModel, Plan
+from dkt.models.neural.prediction import read, run_lstm
+from dkt.models.questions import SkillQuestions
 
 if TYPE_CHECKING:
     import optuna
@@ -33,6 +36,7 @@ SHARPNESS_PENALTY = 500.0  # it takes thousands of validation answers to move th
 class ContextDKT(NeuralModel):
     name = "dkt-context"
     Settings = ContextSettings
+    network: ContextNetwork
 
     @classmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: base.Monitor | None = None) -> Self:
@@ -47,6 +51,27 @@ class ContextDKT(NeuralModel):
 
     def logits(self, answers: pa.Table) -> np.ndarray:
         return self.tables["sharpness"] * super().logits(answers)
+
+    def predict_skills(self, questions: SkillQuestions) -> tuple[np.ndarray, np.ndarray]:
+        history, listed, moments, wanted = questions
+        histories = self.histories(pa.concat_tables([history, listed, moments]))
+        logits, untried = np.empty(len(histories)), np.empty(wanted.shape, np.float32)
+        typical, first_moment = self.estimates.skill_easiness.sum(axis=0), len(history) + len(listed)
+        for block in histories.blocks():
+            sequences = self._sequences(block)
+            start = np.zeros((len(sequences.lengths), self.network.units), np.float32)
+            outputs, _ = run_lstm(self.network, sequences, (start, start))
+            rows = np.flatnonzero(~block.answered)
+            logits[block.row[rows]] = read(self.network, take(sequences.inputs, rows), outputs, sequences.reads[rows])
+            rows = np.flatnonzero(block.row >= first_moment)
+            past, inputs = outputs[sequences.reads[rows]], take(sequences.inputs, rows)
+            these = block.row[rows] - first_moment
+            untried[these] = untried_logits(self.network, typical, past, inputs, wanted[these])
+        on_listed, on_untried = (
+            0.5 + 0.5 * np.tanh(self.tables["sharpness"].item() / 2 * some)  # the logistic function, and far quicker
+            for some in (logits[len(history) : first_moment], untried)
+        )
+        return on_listed, on_untried
 
     def with_everyone(self, answers: pa.Table) -> Self:
         if len(answers) <= MOST_TRAINED_ANEW:

@@ -14,6 +14,7 @@ from dkt.reports.classroom import questions, tables, week
 from dkt.reports.pages import write_page
 from dkt.tutor.advice import REASONS
 from dkt.tutor.assessment import Assessment
+from dkt.tutor.cohort import Cohort
 from dkt.tutor.rules import STATUSES
 
 # These keep the page to about 30 MB at most, whatever the data.
@@ -27,7 +28,9 @@ def write(
     path: Path, assessment: Assessment, course: str | None = None, data: str | None = None, simulated: bool = False
 ) -> None:
     """`course` and `data` are what the page calls them."""
-    if not len(assessment.answers) and assessment.group is None:
+    # The questions are ranked against every student's strength, so a page needs all of its own answers in memory.
+    cohort = Cohort.joined(list(assessment.cohorts()))
+    if not len(cohort.answers) and assessment.group is None:
         by_then = f" by {assessment.at:%Y-%m-%d}" if assessment.at else ""
         raise BadInput(f"A class report needs answers that have a result, and there are none{by_then}.")
     students, cells = tables.students_and_cells(assessment)
@@ -36,14 +39,15 @@ def write(
     # The page has a place for as many students as fit, weakest first.
     sizes = cells["student"].value_counts().reindex(students.index, fill_value=0)
     students["shown"] = np.arange(len(students)) < np.clip((sizes.cumsum() <= MOST_CELLS).sum(), 1, MOST_STUDENTS)
-    items = questions.questions(assessment.answers, dict(zip(skills["id"], skills["name"], strict=True)))
+    labelled = cohort.answers.replace_schema_metadata(assessment.labelled.schema.metadata)
+    items = questions.questions(labelled, dict(zip(skills["id"], skills["name"], strict=True)))
 
     write_page(
         path,
         "classroom/page.html",
         title="Class report",
         course=course,
-        groups=[assessment.group] if assessment.group else _groups(assessment.history),
+        groups=[assessment.group] if assessment.group else _groups(assessment.labelled),
         source=data,
         simulated=simulated,
         model=assessment.model.name,
@@ -55,8 +59,8 @@ def write(
         skills=skills,
         questions=items,
         quizzes=questions.quizzes(items),
-        week=week.changes(assessment, students, skills),
-        data=_for_script(assessment, students[students["shown"]], skills, cells),
+        week=week.changes(assessment, cohort, students, skills),
+        data=_for_script(assessment, cohort, students[students["shown"]], skills, cells),
     )
 
 
@@ -65,7 +69,7 @@ def _groups(answers: pa.Table) -> list[str]:
 
 
 def _for_script(
-    assessment: Assessment, students: pd.DataFrame, skills: pd.DataFrame, cells: pd.DataFrame
+    assessment: Assessment, cohort: Cohort, students: pd.DataFrame, skills: pd.DataFrame, cells: pd.DataFrame
 ) -> dict[str, Any]:
     """Here students and skills go by their place on the page."""
 
@@ -77,7 +81,7 @@ def _for_script(
         return rows.assign(**places).sort_values(["student", "skill"], kind="stable")
 
     cells = cells[cells["student"].isin(students.index)]
-    points, latest = tables.points(assessment, cells)
+    points, latest = tables.points(assessment, cohort, cells)
     students = students.assign(last_day=tables.days(students["last_answer"]))
     return {
         "students": _columns(students[STUDENT_COLUMNS].assign(label=students["label"])),

@@ -31,7 +31,7 @@ def questions(answers: pa.Table, skill_names: Mapping[str, str]) -> pd.DataFrame
     ]
     found["suspect"] = (found["score"] < SUSPECT) & (found["stronger"] < found["weaker"])
     found["unsure"] = found["students"] < min(ENOUGH_STUDENTS, found["students"].max())
-    return found.sort_values(["unsure", "share", "students"], ascending=[True, True, False], kind="stable")
+    return found.sort_values(["unsure", "share", "students", "id"], ascending=[True, True, False, True])
 
 
 def quizzes(questions: pd.DataFrame) -> pd.DataFrame:

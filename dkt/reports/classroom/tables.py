@@ -1,16 +1,19 @@
 """The page's students, skills, cells and points. Students and skills are numbered as in the assessment."""
 
 from bisect import bisect_right
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from dkt.reports.classroom import labels
-from dkt.tutor.advice import PRACTISE_NEXT, advise
+from dkt.tutor.advice import advise, untried_that_matter
 from dkt.tutor.assessment import Assessment
 from dkt.tutor.block import Block
-from dkt.tutor.rules import DAY, STATUSES, Evidence, confidence, has_faded, status
-from dkt.tutor.standing import judge, over_skills
+from dkt.tutor.cohort import Cohort
+from dkt.tutor.curriculum import Curriculum
+from dkt.tutor.rules import DAY, STATUSES, Rules, confidence, has_faded, status
+from dkt.tutor.standing import judge, totals
 
 ENOUGH_STUDENTS = 3  # before a skill is said to be weak
 MOST_POINTS = 1_200_000
@@ -31,33 +34,33 @@ CELL_COLUMNS = [
 
 def students_and_cells(assessment: Assessment) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The standings, weakest first, and a cell for each skill that a student has practised or is to practise next."""
-    rules, totals, cells = assessment.rules, [], []
-    for among, block in zip(assessment.places(), assessment.blocks(), strict=True):
-        evidence = _enough_to_advise(assessment, block)
-        rank, reason = advise(evidence, rules, assessment.curriculum)
-        student, skill = np.nonzero(evidence.attempts + rank)
-        grids = [evidence.probability, evidence.attempts, evidence.correct, status(evidence, rules)]
-        grids += [has_faded(evidence, rules), confidence(evidence), rank, reason]
-        columns = [among[student], skill, *(grid[student, skill] for grid in grids)]
-        cells.append(pd.DataFrame(dict(zip(CELL_COLUMNS, columns, strict=True))))
-        totals.append(over_skills(assessment, evidence))
-    students = judge(assessment, totals)
+    of_block = partial(_students_and_cells, assessment.rules, assessment.curriculum, assessment.main_skills)
+    blocks, cells, first = [], [], 0
+    for some_students, their_cells in assessment.over_blocks(of_block):
+        blocks.append(some_students)
+        cells.append(their_cells.assign(student=first + their_cells["student"]))
+        first += len(some_students)
+    students = judge(assessment, blocks)
     students["label"] = labels.of_students(students["student"], students["name"])
     return students, pd.concat(cells or [pd.DataFrame(columns=CELL_COLUMNS, dtype=int)], ignore_index=True)
 
 
-def _enough_to_advise(assessment: Assessment, block: Block) -> Evidence:
-    """Most of a large course is untried, and matters only for a student who is to go on to something new."""
-    evidence = block.evidence(assessment.main_skills)
-    advised = advise(evidence, assessment.rules, assessment.curriculum).rank > 0
-    goes_on = (advised & (evidence.attempts > 0)).sum(axis=1) < PRACTISE_NEXT
-    return block.evidence(assessment.main_skills | goes_on[:, None]) if goes_on.any() else evidence
+def _students_and_cells(
+    rules: Rules, curriculum: Curriculum, main_skills: np.ndarray, block: Block
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    evidence = block.evidence(main_skills | untried_that_matter(block, rules, curriculum))
+    rank, reason = advise(evidence, rules, curriculum)
+    cells = np.flatnonzero(evidence.attempts + rank)
+    shown = evidence.at(cells)
+    columns = [*np.divmod(cells, len(block.skills)), shown.probability, shown.attempts, shown.correct]
+    columns += [status(shown, rules), has_faded(shown, rules), confidence(shown), rank.take(cells), reason.take(cells)]
+    return totals(block, evidence, rules, main_skills), pd.DataFrame(dict(zip(CELL_COLUMNS, columns, strict=True)))
 
 
 def skills(assessment: Assessment, cells: pd.DataFrame) -> pd.DataFrame:
     """Weakest first, then those that too few students have practised to judge, then the unknown."""
     found = pd.DataFrame({"id": assessment.skills.to_pandas(), "name": assessment.names})
-    found["name"] = labels.of_skills(assessment.history, found["id"], found["name"])
+    found["name"] = labels.of_skills(assessment.labelled, found["id"], found["name"])
     found["known"] = found.index < len(assessment.model.skills)
 
     practised = cells[cells["attempts"] > 0]
@@ -70,13 +73,13 @@ def skills(assessment: Assessment, cells: pd.DataFrame) -> pd.DataFrame:
     return found.sort_values(["unsure", "weakness", "name"])
 
 
-def points(assessment: Assessment, cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+def points(assessment: Assessment, cohort: Cohort, cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """The latest answers of each of the cells, in order of step, and how many a cell has at most."""
     lengths, attempts = range(1, MOST_POINTS_A_CHART + 1), cells["attempts"].to_numpy()
     latest = max(bisect_right(lengths, MOST_POINTS, key=lambda length: np.minimum(attempts, length).sum()), 1)
     found = []
-    for among in assessment.places(np.unique(cells["student"])):
-        block = assessment.block(among)
+    for among in cohort.cut(len(assessment.skills), np.unique(cells["student"])):
+        block = assessment.block(cohort.take(among))
         student, skill = np.divmod(block.cell, len(block.skills))
         before, after = block.timeline()
         rows = pd.DataFrame({"student": among[student], "skill": skill, "before": before, "after": after})

@@ -1,15 +1,17 @@
 """What changed in the last seven days."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dkt.tutor.assessment import Assessment
-from dkt.tutor.rules import is_mastered
-from dkt.tutor.standing import judge, over_skills
+from dkt.tutor.block import Block
+from dkt.tutor.cohort import Cohort
+from dkt.tutor.rules import Rules, is_mastered
+from dkt.tutor.standing import judge, totals
 
 WEEK = pd.Timedelta(days=7)
 
@@ -24,21 +26,20 @@ class Week:
     skills: pd.DataFrame  # the page's, with those columns and `had_mastered`
 
 
-def changes(assessment: Assessment, students: pd.DataFrame, skills: pd.DataFrame) -> Week | None:
+def changes(assessment: Assessment, cohort: Cohort, students: pd.DataFrame, skills: pd.DataFrame) -> Week | None:
     """The week ends with the assessment's day, or else with that of the last answer. None with no times."""
     if pd.isna(last_answer := students["last_answer"].max()):
         return None
     last_day = (assessment.at or last_answer).floor("D")
     start = last_day + pd.Timedelta(days=1) - WEEK
 
-    answers, time = assessment.answers, assessment.answers["time"].to_pandas()
-    row = pc.list_parent_indices(answers["skills"]).to_numpy()
-    skill = pc.index_in(pc.list_flatten(answers["skills"]), assessment.skills).to_numpy()
+    answers, time = cohort.answers, cohort.answers["time"].to_pandas()
+    row, skill = cohort.tags(assessment.skills)
     correct = answers["correct"].to_numpy()
     for name, since in ("week", start), ("previous", start - WEEK):
         within = time.between(since, since + WEEK, inclusive="left").to_numpy()
         for column, counted in (f"{name}_attempts", within), (f"{name}_correct", within * correct):
-            students = students.assign(**{column: _sums(assessment.student, counted, len(students))})
+            students = students.assign(**{column: _sums(cohort.student, counted, len(students))})
             skills = skills.assign(**{column: _sums(skill, counted[row], len(skills))})
 
     needed_help, had_mastered = _as_it_stood(assessment, answers.filter(~(time >= start).to_numpy()))
@@ -49,14 +50,17 @@ def changes(assessment: Assessment, students: pd.DataFrame, skills: pd.DataFrame
 def _as_it_stood(now: Assessment, earlier: pa.Table) -> tuple[pd.Series, pd.Series]:
     """A week before: the students who needed help, and how many had mastered each skill."""
     at = now.at - WEEK if now.at else None
-    then = Assessment(now.model, earlier, now.rules.model_copy(update={"known_share": 0}), at)
-    totals, mastered = [], np.zeros(len(now.skills), int)
+    then = Assessment(now.model, earlier, now.rules.model_copy(update={"known_share": 0}), at, map=now.map)
+    blocks = list(then.over_blocks(partial(_totals_and_mastered, then.rules, then.main_skills)))
     known = len(now.model.skills)  # no other skill can be mastered, and the others may differ between the two
-    for block in then.blocks():
-        evidence = block.evidence(then.main_skills)
-        totals.append(over_skills(then, evidence))
-        mastered[:known] += is_mastered(evidence, now.rules).sum(axis=0)[:known]
-    return judge(then, totals).query("needs_help")["student"], pd.Series(mastered)
+    mastered = np.zeros(len(now.skills), int)
+    mastered[:known] = sum(counts[:known] for _, counts in blocks)
+    return judge(then, [students for students, _ in blocks]).query("needs_help")["student"], pd.Series(mastered)
+
+
+def _totals_and_mastered(rules: Rules, main_skills: np.ndarray, block: Block) -> tuple[pd.DataFrame, np.ndarray]:
+    evidence = block.evidence(main_skills)
+    return totals(block, evidence, rules, main_skills), is_mastered(evidence, rules).sum(axis=0)
 
 
 def _sums(place: np.ndarray, values: np.ndarray, size: int) -> pd.Series:
