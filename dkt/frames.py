@@ -3,20 +3,21 @@
 import os
 import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from dkt import ingest
 from dkt.answers import conventions
 from dkt.errors import BadInput, DataWarning, checked
+from dkt.ingest.chain import read_and_clean
 from dkt.ingest.clean import Summary, clean
 from dkt.ingest.credentials import shown
-from dkt.ingest.export import Export
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.places import check_query, places
+from dkt.ingest.places import Place, check_query, places
+from dkt.ingest.reader import Reader, read_frame
 from dkt.ingest.remote import scheme
 from dkt.models.base import Model
 
@@ -30,7 +31,9 @@ def read(*paths: StrPath, **options: Any) -> pd.DataFrame:
         raise BadInput("dkt.read takes paths, each as its own argument. A DataFrame goes straight to fit or predict.")
     sources = [os.fspath(path) for path in paths]
     check_query(sources, reading)
-    answers, summary = clean([export for source in sources for export in _exports(source, reading)], reading)
+    with tempfile.TemporaryDirectory(prefix="dkt-") as downloads:
+        found = [_places(source, reading, Path(downloads, str(number))) for number, source in enumerate(sources)]
+        [answers], summary = read_and_clean(Reader(reading), [place for some in found for place in some])
     _warn(summary, 3)
     frame = to_frame(answers)
     # As text, because pandas copies attrs deeply at every step.
@@ -46,14 +49,14 @@ def _short_name(sources: list[str]) -> str:
     return (len(shared) == 1 and shared.pop().name) or ", ".join(dict.fromkeys(path.name for path in paths))
 
 
-def _exports(source: str, options: ReadOptions) -> list[Export]:
+def _places(source: str, options: ReadOptions, folder: Path) -> Sequence[Place]:
     if scheme(source) not in ("http", "https"):
-        return [ingest.read(place, options) for place in places(source, [options.skills, options.query])]
+        return places(source, [options.skills, options.query])
     from dkt.datasets.download import Link, download_link
 
-    with tempfile.TemporaryDirectory(prefix="dkt-") as folder:
-        download_link(link := Link.parse(source), Path(folder))
-        return [ingest.read(Path(folder, link.file_name), options)]
+    folder.mkdir()
+    download_link(link := Link.parse(source), folder)
+    return [folder / link.file_name]
 
 
 def training_answers(answers: pd.DataFrame, **options: Any) -> pa.Table:
@@ -62,7 +65,7 @@ def training_answers(answers: pd.DataFrame, **options: Any) -> pa.Table:
     if "split" in frame.attrs.get("summary", {}).get("columns", {}):
         options["columns"] = {"split": "split"} | options.get("columns", {})
     reading = checked(ReadOptions, options, "option").following(_given_on_reading(frame, "accept"))
-    table, summary = clean([ingest.read_frame(frame, reading)], reading)
+    table, summary = clean([read_frame(frame, reading)], reading)
     _warn(summary)
     return table
 
@@ -79,7 +82,7 @@ def read_history(model: Model, answers: pd.DataFrame, **options: Any) -> tuple[p
     frame = _frame(answers)
     kept = model.conventions | _given_on_reading(frame, "pass_mark", "blanks", "item_skills")
     reading = checked(ReadOptions, options, "option").for_model(kept)
-    table, summary = clean([ingest.read_frame(frame, reading)], reading, model.item_slots)
+    table, summary = clean([read_frame(frame, reading)], reading, model.item_slots)
     return table.drop_columns("file"), summary
 
 

@@ -52,7 +52,7 @@ def starts(*keys: np.ndarray) -> np.ndarray:
     return differs
 
 
-def in_company(start: np.ndarray) -> np.ndarray:
+def in_longer_run(start: np.ndarray) -> np.ndarray:
     """Given where runs start, whether each row's run has other rows."""
     return ~(start & np.append(start[1:], True)[: len(start)])
 
@@ -91,5 +91,5 @@ def maybe_repeated(among: np.ndarray, *keys: np.ndarray) -> np.ndarray:
     digest <<= np.uint64(shift)
     digest |= np.arange(len(digest), dtype=np.uint64)
     digest.sort()
-    found = np.sort(digest[in_company(starts(digest >> np.uint64(shift)))] & np.uint64(2**shift - 1)).view(np.int64)
+    found = np.sort(digest[in_longer_run(starts(digest >> np.uint64(shift)))] & np.uint64(2**shift - 1)).view(np.int64)
     return found if everyone else np.flatnonzero(among)[found]

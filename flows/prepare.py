@@ -1,20 +1,22 @@
 """The start of every flow that trains: from sources to cleaned answers."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dkt.errors import checked
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.places import check_query
 from tasks.cache import Output
-from tasks.read import Read, clean, download, read
-from tasks.sources import fetched_file, is_download, some_places_in
+from tasks.read import Reads, clean, download, read
+from tasks.sources import find
+
+if TYPE_CHECKING:
+    from dkt.ingest.workspace import Map
 
 
 @dataclass(frozen=True)
 class Prepared:
     downloads: list[Output]
-    reads: list[Read]
+    reads: list[Reads]
     cleaned: Output
 
 
@@ -29,13 +31,7 @@ def listed(source: str | list[str]) -> list[str]:
     return [source] if isinstance(source, str) else source
 
 
-def prepare(source: str | list[str], options: ReadOptions) -> Prepared:
-    check_query(listed(source), options)
-    downloads, reads = [], []
-    for one in listed(source):
-        if is_download(one):
-            downloads.append(downloaded := download(one))
-            reads += [read(fetched_file(downloaded), options, downloaded)]
-        else:
-            reads += [read(place, options) for place in some_places_in(one, options)]
-    return Prepared(downloads, reads, clean(reads, options))
+def prepare(source: str | list[str], options: ReadOptions, map: "Map | None" = None) -> Prepared:
+    places, downloads = find(listed(source), options, download)
+    reads = read(places, options, map, downloads)
+    return Prepared(downloads, [reads], clean(reads, options, map=map))

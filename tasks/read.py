@@ -1,12 +1,11 @@
-"""The stages from an export to the cleaned answers."""
+"""The stages from exports to the cleaned answers."""
 
 import json
-import shutil
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prefect import get_run_logger
 
@@ -17,14 +16,25 @@ from dkt.ingest.places import DatabaseUrl, Place
 from dkt.ingest.remote.store import StoredFile
 from tasks.cache import Output, cached, file_digest, key
 from tasks.cache.code import code_digest
+from tasks.cache.exports import Read, StoredExports, content_key, load
 from tasks.runtime.home import forgotten, scratch
 from tasks.runtime.stage import stage
 from tasks.sources import fetch
 
+if TYPE_CHECKING:
+    from dkt.ingest.reader import Reader
+    from dkt.ingest.workspace import Map
 
-@dataclass(frozen=True)
-class Read(Output):
-    name: str  # of the file or the database
+# With no more new files than this, each has an output of its own, which is pruned when that file is no longer used.
+FEW_FILES = 100
+FILES_PER_OUTPUT = 500
+
+
+class Reads:
+    """What was read of each place. It is no dataclass, or Prefect would search all its files for futures."""
+
+    def __init__(self, of_places: list[Read | None], seconds: float, cached: bool) -> None:
+        self.of_places, self.seconds, self.cached = of_places, seconds, cached
 
 
 @stage
@@ -33,30 +43,46 @@ def download(source: str) -> Output:
 
 
 @stage
-def read(place: Place, options: ReadOptions, downloaded: Output | None = None) -> Read:
-    """One export or database. Of a database or a store, only what was read is kept, and never the raw rows.
+def read(
+    places: Sequence[Place],
+    options: ReadOptions,
+    map: "Map | None" = None,
+    downloads: Sequence[Output] = (),
+    as_before: Mapping[Place, str | None] = {},
+) -> Reads:
+    """All exports and databases, of which only new ones are parsed. What was read is kept, and never the raw rows.
 
-    `downloaded` is the stage that a file came from, which gives Prefect's graph its edge.
+    `downloads` are the stages that files came from, which give Prefect's graph its edges. A file in `as_before` is not
+    opened, and counts as the read with that key if there still is one.
     """
-    left_out = forgotten()
+    from dkt.ingest.reader import Reader
+    from dkt.ingest.workspace import Workspace
 
-    def save(folder: Path) -> None:
-        from dkt import ingest
+    started, stored = time.perf_counter(), StoredExports()
+    with scratch() as folder:
+        reader = Reader(options, Workspace(folder, map), forgotten())
+        settings = _settings(reader)
+        files = [place for place in places if not isinstance(place, DatabaseUrl) and place not in as_before]
+        keys: dict[Place, str] = {file: key(_revision(file), settings) for file in files}
+        _read_files({keys[file]: file for file in files if keys[file] not in stored}, settings, reader, stored)
+        for database in (place for place in places if isinstance(place, DatabaseUrl)):
+            # Only reading one shows whether it has changed. If it has not, the output is the one from last time.
+            export = reader.read(database)
+            keys[database] = content_key(export)
+            if keys[database] not in stored:
+                stored.add({keys[database]: export})
+    found = [stored.get(keys.get(place) or as_before[place], place.name) for place in places]
+    return Reads(found, time.perf_counter() - started, cached=not stored.added)
 
-        left_out.left_out_of(ingest.read(place, options)).save(folder)
 
-    if isinstance(place, DatabaseUrl):
-        return named(_by_result(save), place)
-    revision = _revision(place)
-
-    def build(folder: Path) -> None:
-        save(folder)
-        if _revision(place) != revision:
-            raise OSError(f"{place.name} changed while it was being read.")
-
-    settings = options.model_dump(mode="json", exclude={"skills", "min_answers", "as_published", "query"})
-    read_key = key(revision, settings, _decisions(options), left_out.key, code_digest(__name__))
-    return named(cached("read", read_key, build), place)
+def _read_files(new: dict[str, Any], settings: str, reader: "Reader", stored: StoredExports) -> None:
+    """Stored as they come, so that a bad file or a kill loses little."""
+    exports = zip(new, reader.read_all(list(new.values())), strict=True)
+    while some := dict(islice(exports, 1 if len(new) <= FEW_FILES else FILES_PER_OUTPUT)):
+        for read_key in some:
+            if key(_revision(new[read_key]), settings) != read_key:
+                raise OSError(f"{new[read_key].name} changed while it was being read.")
+        stored.add(some)
 
 
 def _revision(file: Path | StoredFile) -> str:
@@ -64,48 +90,38 @@ def _revision(file: Path | StoredFile) -> str:
     return _digest(file) if isinstance(file, Path) else key(shown(file.source), file.path, file.revision)
 
 
-def _by_result(build: Callable[[Path], None]) -> Output:
-    """Only reading a database shows whether it has changed. If it has not, the output is the one from last time."""
-    started = time.perf_counter()
-    with scratch() as folder:
-        build(folder)
-        content = key({file.name: file_digest(file) for file in folder.iterdir()})
-        output = cached("read", content, lambda to: shutil.copytree(folder, to, dirs_exist_ok=True))
-    return replace(output, seconds=time.perf_counter() - started)
-
-
-def named(output: Output, place: Place) -> Read:
-    return Read(output.folder, output.digest, output.seconds, output.cached, place.name)
+def _settings(reader: "Reader") -> str:
+    """All that a file's reading depends on, except the file."""
+    options, kept = reader.options, reader.options.kept
+    said = options.model_dump(mode="json", exclude={"skills", "min_answers", "as_published", "query"})
+    # For most exports a model's readings settle nothing, and a new model has no file parsed again.
+    open_to_choice = {"max_score", "full_marks", "copies", "from_start", "dates", "language"}
+    readings = [reading for reading in kept.get("readings", []) if open_to_choice & reading.keys()]
+    return key(said, readings, kept.get("format"), kept.get("encoding"), reader.forgotten.key, code_digest(__name__))
 
 
 @stage
-def clean(exports: Sequence[Read], options: ReadOptions, known_items: Sequence[str] = ()) -> Output:
+def clean(reads: Reads, options: ReadOptions, known_items: Sequence[str] = (), map: "Map | None" = None) -> Output:
     """`known_items` are those of the model that the options follow."""
+    found = [one for one in reads.of_places if one]
 
     def build(folder: Path) -> None:
-        from dkt import ingest
-        from dkt.answers import write_parquet
-        from dkt.ingest import clean
+        from dkt.ingest.clean import clean_partitions
+        from dkt.ingest.workspace import Workspace, with_progress
+        from dkt.partitions import write_partitions
 
-        loaded = [ingest.Export.load(one.folder, one.name) for one in exports]
-        answers, summary = clean.clean(loaded, options, set(known_items))
-        write_parquet(answers, folder / "answers.parquet")
+        with scratch() as waiting:
+            answers, summary = clean_partitions(load(found), options, set(known_items), Workspace(waiting, map))
+            write_partitions(with_progress("Writing", answers, len(answers)), folder / "answers.parquet")
         (folder / "summary.json").write_text(json.dumps(summary.model_dump() | {"as_published": options.as_published}))
 
     # A file's name matters only where it says which quiz the file is of.
-    files = [(one.digest, any(part["quiz"] for part in one.json("parts.json")) and one.name) for one in exports]
+    files = [(one.key, one.has_quiz and one.name) for one in found]
     settings = options.model_dump(mode="json") | {"skills": options.skills and _digest(options.skills)}
     cleaned = cached("clean", key(files, settings, options.kept, known_items, code_digest(__name__)), build)
     for note in cleaned.json("summary.json")["notes"]:
         get_run_logger().warning(note)
     return cleaned
-
-
-def _decisions(options: ReadOptions) -> list[Any]:
-    """What a model's readings settle about a file. For most exports that is nothing, and no file is parsed again."""
-    open_to_choice = {"max_score", "full_marks", "copies", "from_start", "dates", "language"}
-    readings = [reading for reading in options.kept.get("readings", []) if open_to_choice & reading.keys()]
-    return [readings, options.kept.get("format"), options.kept.get("encoding")]
 
 
 def _digest(path: Path) -> str:

@@ -1,12 +1,12 @@
-"""From exports to answers: `places` lists what is to be read, `remote` reaches what is not on disk, `sources` opens a
-file, one of `formats` finds its columns, `reading` decides how to read them, `apply` reads them, and `clean` makes one
-history of them all.
+"""From exports to answers: `places` lists what is to be read, `remote` reaches what is not on disk, `documents` opens
+a file, one of `formats` finds its columns, `reading` decides how to read them, `apply` reads them, and `clean` makes
+one history of them all. `chain` runs all of that.
 """
 
 from importlib import import_module
 from typing import Any
 
-_MODULES = {"Export": "export", "export_files": "files", "read": "reader", "read_frame": "reader"}
+_MODULES = {"export_files": "files", "read": "reader", "read_frame": "reader"}
 _MODULES |= {"skills_template": "writing", "write_answers": "writing"}
 
 

@@ -1,7 +1,7 @@
 """From the columns that a format found to rows of answers, as a `Reading` says. Nothing is guessed here."""
 
 import hashlib
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,33 +10,34 @@ import pyarrow.compute as pc
 from dkt.ingest import cells
 from dkt.ingest.column import BadCell, joined
 from dkt.ingest.export import Facts, Found, Part
+from dkt.ingest.forgotten import REASON, Forgotten
 from dkt.ingest.reading import Reading
-from dkt.ingest.times import Times
+from dkt.ingest.times import MINUTE, Times
+from dkt.ingest.workspace import Workspace
 
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SIDES |= dict.fromkeys(["validation", "valid", "val", "dev"], "validation")
 # For each kind of label, the role that it describes and the role that holds it.
 LABELS = {"student_names": ("student", "name"), "student_groups": ("student", "group")}
 LABELS |= {"item_texts": ("item", "item_text"), "item_quizzes": ("item", "quiz")}
-LABELS |= {"skill_names": ("skills", "skill_name")}
+LABELS |= {"skill_names": ("skills", "skill_name"), "other_ids": ("student", "other_id")}
 
 
-def apply(reading: Reading, found: Found, times: Times | None) -> Part:
-    rows = _ids(found)
-    if times:
-        rows["time"] = times.read(reading)
+def apply(reading: Reading, found: Found, first_row: int, forgotten: Forgotten, workspace: Workspace) -> Part:
+    """One piece of a table, which begins at `first_row`. `finished` is for when the pieces have been joined."""
+    rows = _ids(found, reading)
+    if found.times:
+        rows["time"] = found.times.read(reading)
     if found.step is not None:
         rows["step"] = found.step
     elif found.attempt is not None:
-        rows["step"] = cells.steps(*[rows["time"]] if times else [], found.attempt)
+        rows["step"] = cells.steps(*[rows["time"]] if found.times else [], found.attempt)
     facts = {field.name: getattr(found, field.name) for field in fields(Facts)}
-    labels = _labels(found, rows)
-    labels |= {kind: labels.get(kind, {}) | by_id for kind, by_id in found.labels.items()}
-    facts |= {"labels": labels, "has_copies": reading.copies}
+    facts |= {"labels": _labels(found, rows), "has_copies": reading.copies}
     if "started" in found.columns and found.items is not None:
         started = Times(found.columns["started"]).read(reading)
         facts["first_attempt"] = _first_attempt(cells.ids(found.columns["student"]), started, found)
-    table = pa.table(rows | {"row": found.columns["student"].rows})
+    table = pa.table(rows | {"row": found.columns["student"].rows + np.int32(first_row)})
     if found.row_of is not None:
         table = table.take(found.row_of).append_column("item", found.items)
     credit = _credit(found, reading)
@@ -45,23 +46,57 @@ def apply(reading: Reading, found: Found, times: Times | None) -> Part:
     table = table.append_column("correct", correct)
     if ((credit != 0) & (credit != 1) & ~np.isnan(credit)).any():
         table = table.append_column("credit", pa.array(credit, from_pandas=True))
-    stated = reading.model_dump(exclude_defaults=True)
-    return Part(name=found.sheet.name, rows=table, reading=stated, inherited={}, **facts)
+    kept = forgotten.left_out_of(table)
+    facts["dropped"] = found.dropped | {REASON: len(table) - len(kept)}
+    facts["dropped"]["left out by --where"] = found.sheet.left_out * found.per_row
+    facts["counts"] = found.counts | _time_counts(kept)
+    return Part(
+        name=found.sheet.name,
+        pieces=[workspace.keep(kept)],
+        columns=sorted(kept.column_names),
+        reach=[(name in rows and pc.max(kept[name]).as_py()) or 0 for name in ("time", "event")],
+        reading=reading.model_dump(exclude_defaults=True),
+        inherited={},
+        **facts,
+    )
 
 
-def _ids(found: Found) -> dict[str, pa.Array]:
+def finished(part: Part, found: Found) -> Part:
+    """The whole table, checked, and with one label of a kind for each id."""
+    if found.check:
+        found.check(part)
+    labels = {}
+    for kind, said in part.labels.items():
+        described, role = LABELS[kind]
+        # A `section` or a `name` that keeps changing is of the question, not of the student.
+        keeps_changing = described == "student" and found.plain and "".join(said.values()).count("~~") > len(said)
+        if role == "other_id" or keeps_changing:
+            continue
+        if described == "skills":  # a row with several skills names only one of them, and does not say which
+            said = {skill: name for skill, name in said.items() if "~~" not in skill}
+        labels[kind] = said if role == "group" else {id: text.rpartition("~~")[2] for id, text in said.items()}
+    labels |= {kind: labels.get(kind, {}) | by_id for kind, by_id in found.labels.items()}
+    return replace(part, labels=labels)
+
+
+def _ids(found: Found, reading: Reading) -> dict[str, pa.Array]:
     columns = found.columns
     rows = {"student": cells.ids(columns["student"], cells.a_student)}
     if "item" in columns:
         rows["item"] = cells.ids(
             joined("/", columns["quiz"], columns["item"]) if found.within_quiz else columns["item"]
         )
-    if "skill" in columns:
-        # Outside plain tables, 1_13 is a name. In cleaned answers, it may be an item that is its own skill.
-        usual = (found.plain and not found.cleaned) or found.anonymous
-        rows["skills"] = cells.skills(columns["skill"], cells.usual_skills if usual else cells.named_skills)
-    if "order" in columns:
-        rows |= cells.events(columns["order"])
+    if (skills := found.skills) is not None:
+        rows["skills"] = skills
+        if reading.no_skill:
+            names = ["" if name == reading.no_skill else name for name in skills.dictionary.to_pylist()]
+            rows["skills"] = cells.encode(skills.indices, names)
+    if reading.event_ids == "text":
+        rows["event_name"] = cells.without_missing(columns["order"].text())
+    elif reading.event_ids == "fractions":
+        rows["event"] = pc.round(pc.multiply(found.events, 1e6)).cast(pa.int64())
+    elif found.events is not None:
+        rows["event"] = found.events
     if "step" in columns:
         rows["step"] = cells.whole_numbers(columns["step"], "To leave the column out, pass --column step=")
     if "split" in columns:
@@ -76,7 +111,10 @@ def _credit(found: Found, reading: Reading) -> np.ndarray:
         by_item = [reading.full_marks.get(item, 1) for item in found.items.dictionary.to_pylist()]
         otherwise = np.array(by_item)[found.items.indices.to_numpy()]
     full_marks = np.where(np.isnan(found.full_marks), otherwise, found.full_marks)
-    credit, blank = found.marks / full_marks, found.marks == cells.BLANK
+    marks = found.marks
+    if reading.by_credit and found.credit is not None:
+        marks = np.where(np.isnan(found.credit), marks, found.credit)
+    credit, blank = marks / full_marks, marks == cells.BLANK
     if (outside := ((credit < 0) & ~blank) | (credit > 1)).any():
         at, column = int(outside.argmax()), found.columns["correct"]
         raise column.error(
@@ -89,19 +127,29 @@ def _credit(found: Found, reading: Reading) -> np.ndarray:
 
 
 def _labels(found: Found, rows: dict[str, pa.Array]) -> dict[str, dict[str, str]]:
-    columns, labels = dict(found.columns), {}
+    columns = dict(found.columns)
     if "name" not in columns and {"first_name", "last_name"} <= columns.keys():
         columns["name"] = joined(" ", columns["first_name"], columns["last_name"])
-    for kind, (described, role) in LABELS.items():
-        if described not in rows or role not in columns:
-            continue
-        said = cells.labels(rows[described], columns[role])
-        if described == "student" and found.plain and "".join(said.values()).count("~~") > len(said):
-            continue  # a `section` or a `name` that keeps changing is of the question, not of the student
-        if described == "skills":  # a row with several skills names only one of them, and does not say which
-            said = {skill: name for skill, name in said.items() if "~~" not in skill}
-        labels[kind] = said if role == "group" else {id: text.rpartition("~~")[2] for id, text in said.items()}
-    return labels
+    return {
+        kind: cells.labels(rows[described], columns[role])
+        for kind, (described, role) in LABELS.items()
+        if described in rows and role in columns
+    }
+
+
+def _time_counts(rows: pa.Table) -> dict[str, int]:
+    """What tells how overlapping files can be compared."""
+    if "time" not in rows.column_names:
+        return {}
+    times = rows["time"].drop_null().to_numpy()
+    events = [
+        rows[name].filter(rows["time"].is_valid()) for name in ("event", "event_name") if name in rows.column_names
+    ]
+    return {
+        "timed": len(times),
+        "timed with seconds": int(np.count_nonzero(times % MINUTE)),
+        "timed without id": events[0].null_count if events else len(times),
+    }
 
 
 def _first_attempt(students: pa.DictionaryArray, started: pa.Array, found: Found) -> str:

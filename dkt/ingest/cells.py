@@ -101,12 +101,7 @@ def _elements(text: str) -> str:
 
 def skills(column: Column, parse: Callable[[str], str] = usual_skills) -> pa.DictionaryArray:
     # Cleaning counts the skills exactly. This spares it millions of ids, and leaves room for combinations.
-    found = ids(column, parse, limit=25 * limits.SKILLS)
-    names = found.dictionary.to_pylist()
-    words = [name for name in names if not name.replace("~~", "").isdigit()]
-    if len(words) == 1 < len(names) and words[0].lower() in MISSING:  # among numbers, NA is how R writes a blank
-        return encode(found.indices, ["" if name == words[0] else name for name in names])
-    return found
+    return ids(column, parse, limit=25 * limits.SKILLS)
 
 
 def labels(keys: pa.DictionaryArray, column: Column) -> dict[str, str]:
@@ -120,6 +115,12 @@ def labels(keys: pa.DictionaryArray, column: Column) -> dict[str, str]:
             name = names[pair // len(said)]
             found[name] = join_skills([*found[name].split("~~"), text]) if name in found else text
     return found
+
+
+def united(labels: dict[str, str], more: dict[str, str]) -> dict[str, str]:
+    """All that either says of each id."""
+    differing = (id for id, label in more.items() if labels.get(id, label) != label)
+    return labels | more | {id: join_skills(f"{labels[id]}~~{more[id]}".split("~~")) for id in differing}
 
 
 def is_missing(text: str) -> bool:
@@ -165,20 +166,20 @@ def without_missing(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
 
 
-def events(column: Column) -> dict[str, pa.Array]:
-    """The column `order` if every event id is a number, else `event`."""
+def events(column: Column) -> pa.Array | pa.ChunkedArray:
+    """Whole numbers if all the ids are, else numbers such as 1.5 if all are, else text."""
     with suppress(pa.ArrowException):
-        return {"order": cast(column.values, pa.int64())}
+        return cast(column.values, pa.int64())
     text = without_missing(column.text())
     with suppress(pa.ArrowException):
-        return {"order": cast(text, pa.int64())}
+        return cast(text, pa.int64())
     with suppress(pa.ArrowException):
         numbers = cast(text, pa.float64())
         names = ids(column.holding(text))  # 7.0 is 7
         with suppress(pa.ArrowException):
-            return {"order": names.dictionary.cast(pa.int64()).take(names.indices)}
-        return {"order": pc.round(pc.multiply(numbers, 1e6)).cast(pa.int64())}  # fractions, such as 1.5
-    return {"event": pa.chunked_array([text]).combine_chunks().dictionary_encode()}
+            return names.dictionary.cast(pa.int64()).take(names.indices)
+        return numbers if pc.max(pc.abs(numbers)).as_py() < 1e12 else text
+    return text
 
 
 def steps(*keys: pa.Array) -> pa.Array:

@@ -1,16 +1,23 @@
 """A table of answers on its way: `Found` by a format, then read into a `Part`. A file's parts are its `Export`."""
 
+import itertools
 import json
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from dkt.ingest import cells
 from dkt.ingest.column import Column
+from dkt.ingest.documents.sheet import Sheet
 from dkt.ingest.findings import Finding, Findings
-from dkt.ingest.sources.sheet import Sheet
+from dkt.ingest.times import Times
+from dkt.ingest.workspace import Piece
 
 
 @dataclass(kw_only=True)
@@ -18,6 +25,7 @@ class Facts:
     """What a format knows about its rows."""
 
     dropped: dict[str, int] = field(default_factory=dict)  # rows that it left out, by reason
+    counts: dict[str, int] = field(default_factory=dict)  # of rows of some kind, for what is decided on the whole table
     findings: Findings = field(default_factory=Findings)
     labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by kind and id; see `dkt.answers.LABELS`
     plain: bool = False  # anyone's table, so its columns are known by their names alone
@@ -50,21 +58,60 @@ class Found(Facts):
     best_is_full: bool = False  # a question's full marks are not given, and are taken to be the best that anyone got
     total: float | None = None  # what those should add up to
     pass_mark: float = 1  # that cleaned answers were marked by
+    credit: np.ndarray | None = None  # and their partial credit, NaN where there is none
     within_quiz: bool = False  # an item's id holds only within the column `quiz`
+    check: "Callable[[Part], None] | None" = None  # for what shows only once all pieces of the table are read
+
+    @cached_property
+    def times(self) -> Times | None:
+        return Times(self.columns["time"]) if "time" in self.columns else None
+
+    @cached_property
+    def events(self) -> pa.Array | pa.ChunkedArray | None:
+        return cells.events(self.columns["order"]) if "order" in self.columns else None
+
+    @cached_property
+    def skills(self) -> pa.DictionaryArray | None:
+        # Outside plain tables, 1_13 is a name. In cleaned answers, it may be an item that is its own skill.
+        parse = cells.usual_skills if (self.plain and not self.cleaned) or self.anonymous else cells.named_skills
+        return cells.skills(self.columns["skill"], parse) if "skill" in self.columns else None
 
 
 @dataclass(kw_only=True)
 class Part(Facts):
     """One table's worth of candidate answers, in file order: a file, a member of an archive or a workbook's sheet.
 
-    `rows` has `student`, `correct` and `row`, and may have `item`, `skills` (sorted and joined by ~~), `credit`, `time`
-    (microseconds, UTC), `order` (an event id that is a number), `event` (one that is not), `step` and `split`.
+    Its rows have `student`, `correct` and `row`, and may have `item`, `skills` (sorted and joined by ~~), `credit`,
+    `time` (microseconds, UTC), `event` (an id that is a number), `event_name` (one that is not), `step` and `split`.
     """
 
     name: str
-    rows: pa.Table
+    pieces: list[Piece]
+    columns: list[str]
+    reach: list[int]  # the latest time and the greatest event id
     reading: dict[str, Any]
     inherited: dict[str, Any]  # the conventions that came with answers which dkt wrote
+
+    @property
+    def size(self) -> int:
+        return sum(piece.size for piece in self.pieces)
+
+    @property
+    def rows(self) -> pa.Table:
+        """All of them in memory."""
+        return pa.concat_tables((piece.load() for piece in self.pieces), promote_options="default")
+
+    def followed_by(self, more: "Part") -> "Part":
+        """With the next piece of the same table."""
+        return replace(
+            self,
+            pieces=self.pieces + more.pieces,
+            columns=sorted({*self.columns, *more.columns}),
+            reach=list(map(max, self.reach, more.reach)),
+            dropped=Counter(self.dropped) + Counter(more.dropped),
+            counts=Counter(self.counts) + Counter(more.counts),
+            labels={kind: cells.united(by_id, more.labels[kind]) for kind, by_id in self.labels.items()},
+        )
 
 
 @dataclass
@@ -72,21 +119,28 @@ class Export:
     name: str
     parts: list[Part]
 
-    def save(self, folder: Path) -> None:
-        """Without the file's name, so that what is saved depends on its content alone."""
-        facts = [vars(part) | {"name": part.name.removeprefix(self.name), "rows": None} for part in self.parts]
-        (folder / "parts.json").write_text(json.dumps(facts))
-        for number, part in enumerate(self.parts):
-            options = pa.ipc.IpcWriteOptions(compression="zstd", unify_dictionaries=True)
-            with pa.ipc.new_file(folder / f"{number}.arrow", part.rows.schema, options=options) as file:
-                file.write_table(part.rows)
+    def renamed(self, name: str) -> "Export":
+        return Export(name, [replace(part, name=name + part.name.removeprefix(self.name)) for part in self.parts])
 
-    @classmethod
-    def load(cls, folder: Path, name: str) -> "Export":
-        parts = []
-        for number, facts in enumerate(json.loads((folder / "parts.json").read_text())):
-            with pa.OSFile(str(folder / f"{number}.arrow")) as file:
-                part = Part(**facts | {"rows": pa.ipc.open_file(file).read_all()})
-            findings = Findings(Finding(*finding) for finding in part.findings)
-            parts.append(replace(part, name=name + part.name, findings=findings))
-        return cls(name, parts)
+
+def save_exports(exports: list[Export], folder: Path) -> None:
+    """Moves their pieces from a workspace's folder. Their names are left out, so only their content counts."""
+    files = (piece.stored for export in exports for part in export.parts for piece in part.pieces)
+    for number, file in enumerate(files):
+        Path(file).rename(folder / f"{number}.arrow")
+    saved = [
+        [vars(part) | {"pieces": [piece.size for piece in part.pieces]} for part in export.renamed("").parts]
+        for export in exports
+    ]
+    (folder / "exports.json").write_text(json.dumps(saved))
+
+
+def load_exports(folder: Path) -> list[Export]:
+    files = (folder / f"{number}.arrow" for number in itertools.count())
+
+    def part(facts: dict[str, Any]) -> Part:
+        facts["pieces"] = [Piece(size, next(files)) for size in facts["pieces"]]
+        facts["findings"] = Findings(Finding(*finding) for finding in facts["findings"])
+        return Part(**facts)
+
+    return [Export("", list(map(part, parts))) for parts in json.loads((folder / "exports.json").read_text())]

@@ -13,7 +13,7 @@ from dkt.errors import BadInput
 from dkt.files import atomic_write
 
 if TYPE_CHECKING:
-    from dkt.ingest.export import Export, Part
+    import pyarrow as pa
 
 FORMAT_VERSION = 1
 REASON = "student forgotten"  # under which their rows are counted as dropped
@@ -59,28 +59,28 @@ class Forgotten:
     def removing(self, students: Iterable[str]) -> Self:
         return replace(self, digests=self.digests - set(map(self._digest, students)))
 
-    def left_out_of(self, export: "Export") -> "Export":
-        """The export with no trace of these students, so that it can be stored."""
-        return replace(export, parts=list(map(self._left_out_of_part, export.parts))) if self.digests else export
-
-    def _left_out_of_part(self, part: "Part") -> "Part":
+    def left_out_of(self, rows: "pa.Table") -> "pa.Table":
+        """A part's rows with no trace of these students, so that they can be stored."""
+        if not self.digests:
+            return rows
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        labels = {
-            kind: {id: label for id, label in by_id.items() if not (kind.startswith("student") and id in self)}
-            for kind, by_id in part.labels.items()
-        }
-        students = part.rows["student"].cast(pa.string())
+        students = rows["student"].cast(pa.string())
         theirs = [student for student in pc.unique(students).drop_null().to_pylist() if student in self]
-        rows = part.rows.filter(pc.invert(pc.is_in(students, pa.array(theirs, pa.string()))))
+        rows = rows.filter(pc.invert(pc.is_in(students, pa.array(theirs, pa.string()))))
         # A dictionary keeps the values of rows that are gone, so each is made anew.
         for index, column in enumerate(rows.schema):
             if pa.types.is_dictionary(column.type):
                 texts = rows[column.name].cast(column.type.value_type).combine_chunks()
                 rows = rows.set_column(index, column.name, texts.dictionary_encode())
-        dropped = part.dropped | ({REASON: len(part.rows) - len(rows)} if theirs else {})
-        return replace(part, rows=rows, labels=labels, dropped=dropped)
+        return rows
+
+    def left_out_of_labels(self, labels: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+        return {
+            kind: {id: label for id, label in by_id.items() if not (kind.startswith("student") and id in self)}
+            for kind, by_id in labels.items()
+        }
 
     def _digest(self, student: str) -> str:
         return hmac.new(self.salt.encode(), student.strip().encode(errors="replace"), hashlib.sha256).hexdigest()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 ROLES = ["student", "skill", "correct", "item", "time", "order", "split", "step", "skill_name", "max_score"]
 ROLES += ["name", "group", "quiz"]
-Doubt = Literal[
+Acceptable = Literal[
     "nothing-correct", "one-step", "two-scales", "mostly-dropped", "best-is-full", "same-names", "separate-quizzes",
     "incomplete",
 ]  # fmt: skip
@@ -22,7 +22,7 @@ class ReadOptions(BaseModel):
 
     columns: dict[str, str] = Field(default={}, description="Column names by role. An empty name leaves a role out.")
     where: dict[str, list[str]] = Field(default={}, description="Read only the rows with this value in this column.")
-    accept: list[Doubt] = Field(default=[], description="Go on past the finding that names this word.")
+    accept: list[Acceptable] = Field(default=[], description="Go on past the finding that names this word.")
     format: str | None = Field(default=None, description="The exports' format, if not the one that is recognised.")
     skills: Path | None = Field(default=None, description="A table of item and skill.")
     query: Path | None = Field(default=None, description="A file with the SELECT statement for a database.")

@@ -11,10 +11,10 @@ import pyarrow as pa
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import Column, joined
+from dkt.ingest.documents.sheet import Sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.roles import PEOPLE
-from dkt.ingest.sources.sheet import Sheet
 
 NUMBERED = re.compile(r"([^\W\d]{1,10}[\W_]{0,2})?\d{1,3}([._]\d+|[a-z])?")  # Q1, Item 2b, 3.1
 LEFT_BLANK = -np.inf  # the marks that a format gives a cell which says so

@@ -2,6 +2,10 @@
 
 import codecs
 import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,45 +13,142 @@ import pyarrow as pa
 
 from dkt.answers import LABELS, conventions, labels
 from dkt.errors import BadInput
-from dkt.ingest.apply import apply
+from dkt.ingest import limits
+from dkt.ingest.apply import apply, finished
+from dkt.ingest.documents import open_files, typed
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Export, Found, Part
-from dkt.ingest.formats import FORMATS, answer_log, table
+from dkt.ingest.forgotten import Forgotten
+from dkt.ingest.formats import FORMATS, ROW_BY_ROW, answer_log, table
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place
-from dkt.ingest.reading import infer
+from dkt.ingest.reading import Clues, Reading, infer
 from dkt.ingest.remote import retried
 from dkt.ingest.remote.database import Database, connected
 from dkt.ingest.remote.store import StoredFile, fetched
-from dkt.ingest.sources import open_files, typed
-from dkt.ingest.sources.sheet import Source
-from dkt.ingest.times import Times
+from dkt.ingest.workspace import IN_MEMORY, Workspace, added
 
 if TYPE_CHECKING:
     import pandas as pd
 
+NOBODY = Forgotten()
+FILES_AT_ONCE = 100  # small ones, for one worker
+Opener = Callable[[], Document]
+
 
 def read(place: Place, options: ReadOptions) -> Export:
-    """What it gives depends on the content and the options alone."""
-    if isinstance(place, DatabaseUrl):
-        return retried(lambda: _read_database(place, options))
-    if isinstance(place, StoredFile):
-        with fetched(place) as path:
-            return _read_path(path, options)
-    return _read_path(place, options)
+    """Into memory."""
+    return Reader(options).read(place)
 
 
-def _read_database(place: DatabaseUrl, options: ReadOptions) -> Export:
-    query = _query(options.query) if options.query else None
-    with connected(place.source) as database:
-        query = None if query and answer_log.is_apart_from(query, database) else query
-        parts = _read_file([typed.arrow(place.name, database.select(query)) if query else database], options)
-    if (
-        query
-        and not re.search(r"(?i)order\s+by", query)
-        and not {"time", "order", "step"} & {*parts[0].rows.schema.names}
-    ):
-        raise BadInput("The query's rows come in no order. Select each answer's time, or add ORDER BY.")
-    return Export(place.name, parts)
+def read_frame(frame: "pd.DataFrame | pa.Table", options: ReadOptions) -> Export:
+    return Export(typed.FRAME, Reader(options).parts([typed.frame(frame)]))
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What it gives depends on the content, the options and who is forgotten, and never on the workspace."""
+
+    options: ReadOptions
+    workspace: Workspace = IN_MEMORY
+    forgotten: Forgotten = NOBODY
+
+    def read_all(self, places: Sequence[Place]) -> Iterator[Export]:
+        """Workers share small files between them, and the pieces of a large one."""
+        on_worker = Reader(self.options, self.workspace.local, self.forgotten)
+        for are_small, run in groupby(places, _is_small):
+            if not are_small:
+                yield from map(self.read, run)
+                continue
+            files = [file.absolute() for file in run if isinstance(file, Path)]
+            batches = [files[at : at + FILES_AT_ONCE] for at in range(0, len(files), FILES_AT_ONCE)]
+            # Threads would not help, as a small file's time goes to Python.
+            for exports in self.workspace.run("Reading files", on_worker._read_each, batches, here=map):
+                yield from exports
+
+    def _read_each(self, places: Sequence[Place]) -> list[Export]:
+        return [self.read(place) for place in places]
+
+    def read(self, place: Place) -> Export:
+        if isinstance(place, DatabaseUrl):
+            return retried(lambda: self._read_database(place))
+        if isinstance(place, StoredFile):
+            with fetched(place, self.workspace.folder) as path:
+                return self.read(path)
+        files = open_files(place.absolute(), self.options, self.workspace.folder)
+        if not (parts := [part for documents in files if documents for part in self.parts(documents)]):
+            raise BadInput(f"{place.name} is empty.")
+        return Export(place.name, parts)
+
+    def _read_database(self, place: DatabaseUrl) -> Export:
+        query = _query(self.options.query) if self.options.query else None
+        with connected(place.source) as database:
+            query = None if query and answer_log.is_apart_from(query, database) else query
+            parts = self.parts([typed.arrow(place.name, database.select(query)) if query else database])
+        if query and not re.search(r"(?i)order\s+by", query) and not {"time", "event", "step"} & {*parts[0].columns}:
+            raise BadInput("The query's rows come in no order. Select each answer's time, or add ORDER BY.")
+        return Export(place.name, parts)
+
+    def parts(self, documents: list[Document]) -> list[Part]:
+        """Of one file. A workbook may have sheets of notes and charts beside those with answers."""
+        format, name = self.options.format, documents[0].name
+        if format and format not in FORMATS:
+            raise BadInput(f"{format} is not a format. The formats are {', '.join(FORMATS)}.")
+        parts = [part for document in documents if (part := self._part(document))]
+        if not parts and format not in (None, table.NAME):
+            raise BadInput(f"{name} is not in the format {format}. Leave out --format to recognise it.")
+        if not parts and isinstance(documents[0], Database):
+            raise BadInput(
+                f"{name} has neither Moodle's tables nor dkt_answers. Pass --query FILE, with a SELECT "
+                "statement that gives a row for each answer: the student, the item or skill, the result and the time."
+            )
+        if not parts:
+            raise table.why_not(documents, self.options)
+        if skipped := len(documents) - len(parts):
+            parts[0].findings.inform(
+                "sheets", f"{skipped} of a workbook's {len(documents)} sheets had no table of answers."
+            )
+        return parts
+
+    def _part(self, document: Document) -> Part | None:
+        # The format that a model's exports were forced into is tried first.
+        likeliest = sorted(FORMATS, key=lambda name: name != self.options.kept.get("format"))
+        for format in [self.options.format] if self.options.format else likeliest:
+            first, *others = document.pieces() if format in ROW_BY_ROW else [lambda: document]
+            if found := FORMATS[format].read(first(), self.options):
+                part = finished(self._read_pieces(format, found, others), found)
+                part.findings += document.findings
+                if (written := document.written) is not None:
+                    part.inherited = conventions(written)
+                    part.labels = {kind: labels(written, kind) | part.labels.get(kind, {}) for kind in LABELS}
+                part.labels = self.forgotten.left_out_of_labels(part.labels)
+                return part
+        return None
+
+    def _read_pieces(self, format: str, first: Found, others: list[Opener]) -> Part:
+        """Look at every piece, decide once how they are read, and then read each."""
+        on_worker = Reader(self.options, self.workspace.local, self.forgotten)
+        seen = list(self.workspace.run("Inspecting", partial(on_worker._inspect, format), others))
+        reading = infer(format, first, reduce(added, (clues for clues, _ in seen), Clues.of(first)), self.options)
+        part = apply(reading, first, 0, self.forgotten, self.workspace)
+        first_rows = accumulate((size for _, size in seen), initial=first.sheet.size)
+        rest = self.workspace.run(
+            "Reading", partial(on_worker._apply, reading), [*zip(others, first_rows, strict=False)]
+        )
+        return reduce(Part.followed_by, rest, part)
+
+    def _inspect(self, format: str, piece: Opener) -> tuple[Clues, int]:
+        found = FORMATS[format].read(piece(), self.options)
+        return Clues.of(found), found.sheet.size
+
+    def _apply(self, reading: Reading, piece: tuple[Opener, int]) -> Part:
+        opener, first_row = piece
+        found = FORMATS[reading.format].read(opener(), self.options)
+        return apply(reading, found, first_row, self.forgotten, self.workspace)
+
+
+def _is_small(place: Place) -> bool:
+    return isinstance(place, Path) and place.is_file() and place.stat().st_size <= limits.PIECE_BYTES
 
 
 def _query(path: Path) -> str:
@@ -60,62 +161,3 @@ def _query(path: Path) -> str:
         raise BadInput(
             f"--query names a file that holds the statement, and it cannot be read: {error.strerror}."
         ) from None
-
-
-def _read_path(path: Path, options: ReadOptions) -> Export:
-    """A file, plain or packed."""
-    parts = [part for sources in open_files(path, options) if sources for part in _read_file(sources, options)]
-    if not parts:
-        raise BadInput(f"{path.name} is empty.")
-    return Export(path.name, parts)
-
-
-def read_frame(frame: "pd.DataFrame | pa.Table", options: ReadOptions) -> Export:
-    source = typed.frame(frame)
-    return Export(source.name, _read_file([source], options))
-
-
-def _read_file(sources: list[Source], options: ReadOptions) -> list[Part]:
-    """A workbook may have sheets of notes and charts beside those with answers."""
-    if options.format and options.format not in FORMATS:
-        raise BadInput(f"{options.format} is not a format. The formats are {', '.join(FORMATS)}.")
-    parts = [part for source in sources if (part := _read_source(source, options))]
-    if not parts and options.format not in (None, table.NAME):
-        raise BadInput(f"{sources[0].name} is not in the format {options.format}. Leave out --format to recognise it.")
-    if not parts and isinstance(sources[0], Database):
-        raise BadInput(
-            f"{sources[0].name} has neither Moodle's tables nor dkt_answers. Pass --query FILE, with a SELECT "
-            "statement that gives a row for each answer: the student, the item or skill, the result and the time."
-        )
-    if not parts:
-        raise table.why_not(sources, options)
-    if skipped := len(sources) - len(parts):
-        parts[0].findings.inform("sheets", f"{skipped} of a workbook's {len(sources)} sheets had no table of answers.")
-    return parts
-
-
-def _read_source(source: Source, options: ReadOptions) -> Part | None:
-    # The format that a model's exports were forced into is tried first.
-    likeliest = sorted(FORMATS, key=lambda name: name != options.kept.get("format"))
-    for name in [options.format] if options.format else likeliest:
-        if found := FORMATS[name].read(source, options):
-            return _part(name, found, source, options)
-    return None
-
-
-def _part(format: str, found: Found, source: Source, options: ReadOptions) -> Part:
-    times = Times(found.columns["time"]) if "time" in found.columns else None
-    reading = infer(format, found, times, options)
-    part = apply(reading, found, times)
-    part.findings += source.findings
-    part.dropped["left out by --where"] = found.sheet.left_out * found.per_row
-    if reading.from_start:
-        part.findings.inform("times", "The times are no dates, so they only order and space each student's answers.")
-    if reading.time_unit == "spreadsheet":
-        part.findings.inform(
-            "times", f"The numbers under {reading.columns['time']} were read as a spreadsheet's dates."
-        )
-    if (written := source.written) is not None:
-        part.inherited = conventions(written)
-        part.labels = {kind: labels(written, kind) | part.labels.get(kind, {}) for kind in LABELS}
-    return part

@@ -1,6 +1,7 @@
 """The `Reading` of a layout, and `infer`, which makes every choice about its cells that the options leave open."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
 from dkt.ingest import cells, days
+from dkt.ingest.documents.sheet import key
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.roles import IN_MARKS
-from dkt.ingest.sources.sheet import key
-from dkt.ingest.times import EARLIEST, UNITS, Times
+from dkt.ingest.times import EARLIEST, UNITS, unit_shown
 from dkt.sorting import groups
 
 SAMPLE = 5_000  # rows that are looked at for copies
@@ -31,6 +32,9 @@ class Reading(BaseModel):
     pass_mark: float = 1
     blanks: str = "wrong"
     copies: bool = False  # an answer takes several rows that are alike, such as one for each option
+    by_credit: bool = False  # of cleaned answers: `credit` has the marks, as nobody has edited `correct`
+    no_skill: str | None = None  # the word for none, among skills that are numbers
+    event_ids: str = "whole"  # or "fractions", or "text"
     time_unit: str | None = None
     from_start: bool = False  # the times are no dates, but count from some start
     dates: str | None = None
@@ -38,37 +42,90 @@ class Reading(BaseModel):
     timezone: str | None = None
 
 
-def infer(format: str, found: Found, times: Times | None, options: ReadOptions) -> Reading:
-    """The options come first, then what the cells show for certain, then the model's readings of a like column."""
-    columns = {role: column.name for role, column in found.columns.items()}
+@dataclass(frozen=True)
+class Clues:
+    """What the cells show of how to read them. Those of a table's pieces add up to those of the table."""
+
+    days: list[str]  # of times that are spelled out
+    numbers: list[float]  # the extremes of times that are not
+    event_types: list[pa.DataType]
+    skill_words: list[str]  # a few of the skills that are no numbers
+    skill_numbers: int  # how many are
+    unscaled: int  # rows whose full marks are not given
+    unscaled_marks: int  # those of them with other marks than 0 and 1
+    passed: list[float]  # the partial credits of cleaned answers that are correct
+    failed: list[float]
+
+    @classmethod
+    def of(cls, found: Found) -> "Clues":
+        skills = found.skills.dictionary.to_pylist() if found.skills is not None else []
+        words = [skill for skill in skills if not skill.replace("~~", "").isdigit()]
+        unscaled = np.isnan(found.full_marks)
+        credits = [[] if found.credit is None else np.unique(found.credit[found.marks == mark]) for mark in (1, 0)]
+        passed, failed = ([float(credit) for credit in some if credit > 0] for some in credits)
+        return cls(
+            days=list(found.times.days) if found.times else [],
+            numbers=found.times.extremes if found.times else [],
+            event_types=[] if found.events is None else [found.events.type],
+            skill_words=words[:2],
+            skill_numbers=len(skills) - len(words),
+            unscaled=int(np.count_nonzero(unscaled)),
+            unscaled_marks=int(np.count_nonzero(unscaled & (found.marks > 0) & (found.marks != 1))),
+            passed=passed,
+            failed=failed,
+        )
+
+
+def infer(format: str, found: Found, clues: Clues, options: ReadOptions) -> Reading:
+    """The options come first, then what the cells show for certain, then the model's readings of a like column.
+
+    `found` may be only the first piece of the table.
+    """
+    columns = {role: column.name for role, column in found.columns.items() if role != "other_id"}
     readings = [Reading(**kept) for kept in options.kept.get("readings", []) if kept["format"] == format]
 
     def kept(role: str) -> list[Reading]:
         return [reading for reading in readings if not found.cleaned and reading.columns.get(role) == columns.get(role)]
 
-    return Reading(
+    # Among numbers, NA is how R writes a blank.
+    word = clues.skill_words[0] if clues.skill_numbers and len(set(clues.skill_words)) == 1 else ""
+    types = clues.event_types
+    reading = Reading(
         format=format,
         columns=columns,
         where=found.sheet.filters,
-        pass_mark=options.pass_mark or found.pass_mark,
         blanks=options.blanks or ("drop" if found.plain and not found.cleaned else "wrong"),
         copies=found.has_copies or any(reading.copies for reading in kept("item")) or _mostly_copies(found),
+        no_skill=word if word and cells.is_missing(word) else None,
+        event_ids="text" if pa.string() in types else "fractions" if pa.float64() in types else "whole",
         timezone=options.timezone,
-        **_scale(found, options, kept("correct")),
-        **_spelling(times, options, kept("time")) if times else {},
+        **_passing(found, clues, options),
+        **_scale(found, clues, options, kept("correct")),
+        **_spelling(clues, options, kept("time")),
     )
+    if reading.from_start:
+        found.findings.inform("times", "The times are no dates, so they only order and space each student's answers.")
+    if reading.time_unit == "spreadsheet":
+        found.findings.inform("times", f"The numbers under {columns['time']} were read as a spreadsheet's dates.")
+    return reading
 
 
-def _scale(found: Found, options: ReadOptions, kept: list[Reading]) -> dict[str, Any]:
+def _passing(found: Found, clues: Clues, options: ReadOptions) -> dict[str, Any]:
+    passed, failed = min(clues.passed, default=1), max(clues.failed, default=0)
+    by_credit = found.credit is not None and failed < passed
+    pass_mark = passed if by_credit and not failed < found.pass_mark <= passed else found.pass_mark
+    return {"pass_mark": options.pass_mark or pass_mark, "by_credit": by_credit}
+
+
+def _scale(found: Found, clues: Clues, options: ReadOptions, kept: list[Reading]) -> dict[str, Any]:
     max_score = options.max_score or max(
         (reading.max_score for reading in kept if reading.max_score != 1), default=None
     )
     if found.best_is_full and found.items is not None and not max_score:
         return {"full_marks": _best_marks(found, found.items, options, kept)}
-    if found.cleaned or not max_score or not (unknown := np.isnan(found.full_marks)).any():
+    if found.cleaned or not max_score or not clues.unscaled:
         return {}
-    says_whether = key(found.columns["correct"].name) not in IN_MARKS
-    if says_whether and (found.marks[unknown & (found.marks > 0)] == 1).all():
+    if key(found.columns["correct"].name) not in IN_MARKS and not clues.unscaled_marks:
         return {}  # a column such as `correct`, of 0 and 1, is on its own scale beside files that need --max-score
     return {"max_score": max_score}
 
@@ -89,21 +146,21 @@ def _best_marks(found: Found, items: pa.DictionaryArray, options: ReadOptions, k
     return {item: float(marks) for item, marks in zip(names, best, strict=True) if marks}
 
 
-def _spelling(times: Times, options: ReadOptions, kept: list[Reading]) -> dict[str, Any]:
+def _spelling(clues: Clues, options: ReadOptions, kept: list[Reading]) -> dict[str, Any]:
     def earlier(values: Iterable[str | None]) -> str | None:
         known = set(values) - {None}
         return known.pop() if len(known) == 1 else None
 
     counted = earlier(reading.time_unit for reading in kept if reading.from_start)
-    order = options.dates or days.order_shown(times.days) or earlier(reading.dates for reading in kept)
-    language = options.language or days.language_shown(times.days) or earlier(reading.language for reading in kept)
-    unit = (options.time_unit or counted or times.unit) if times.values.type == pa.float64() else None
-    latest = np.nanmax(times.values.to_numpy(zero_copy_only=False), initial=0) if unit in UNITS else np.inf
+    order = options.dates or days.order_shown(clues.days) or earlier(reading.dates for reading in kept)
+    language = options.language or days.language_shown(clues.days) or earlier(reading.language for reading in kept)
+    unit = (options.time_unit or counted or unit_shown(clues.numbers)) if clues.numbers else None
+    latest = max(clues.numbers) if unit in UNITS else np.inf
     return {
         "time_unit": unit,
         "from_start": bool(latest * UNITS.get(unit or "", 1) < EARLIEST),
-        "dates": order if times.days else None,
-        "language": language if times.days else None,
+        "dates": order if clues.days else None,
+        "language": language if clues.days else None,
     }
 
 

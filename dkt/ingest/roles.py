@@ -3,8 +3,8 @@
 import re
 
 from dkt.errors import BadInput
+from dkt.ingest.documents.sheet import Sheet, key
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.sheet import Sheet, key
 
 # For each role, tiers of usual names. A later tier counts only if no earlier one is there; two of one tier are a tie.
 USUAL = {

@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from dkt.ingest.reading import Reading
 
 SECOND = 1_000_000
-HOUR = 3600 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
-UNITS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001, "min": 60 * SECOND, "h": HOUR, "d": DAY}
+UNITS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001, "min": MINUTE, "h": HOUR, "d": DAY}
 EARLIEST, LATEST = 7305 * DAY, 47482 * DAY  # 1990 and 2100: within these, a number's size tells its unit
 RANGES = {unit: (EARLIEST / UNITS[unit], LATEST / UNITS[unit]) for unit in ("s", "ms", "us", "ns")}
 RANGES |= {"spreadsheet": (32_874, 73_051), "yyyymmdd": (19.9e6, 21e6), "yyyymmddhhmmss": (19.9e12, 21e12)}
@@ -43,14 +44,13 @@ class Times:
         self.column, self.values = column, _typed(column)
 
     @cached_property
-    def unit(self) -> str | None:
-        """Of numbers that are all dates, or 0, which is how databases say never."""
+    def extremes(self) -> list[float]:
+        """Of times that are numbers: 0 if it is among them, and the least and the greatest of the others."""
         if self.values.type != pa.float64():
-            return None
-        low, high = pc.min_max(others := self.values.filter(pc.not_equal(self.values, 0))).as_py().values()
-        unit = next((unit for unit, (least, most) in RANGES.items() if low and least <= low <= high <= most), None)
-        # A spreadsheet leaves such a cell empty, so beside a 0 these count from some start.
-        return None if unit == "spreadsheet" and len(others) < len(self.values) - self.values.null_count else unit
+            return []
+        others = self.values.filter(pc.not_equal(self.values, 0))
+        has_zero = len(others) < len(self.values) - self.values.null_count
+        return [0.0] * has_zero + [one for one in pc.min_max(others).as_py().values() if one is not None and one == one]
 
     @cached_property
     def days(self) -> set[str]:
@@ -124,6 +124,14 @@ class Times:
         local = np.array(numbers)[day] * DAY + (hour * HOUR + minutes).astype(np.int64)
         stated = local - np.nan_to_num(offset).astype(np.int64)
         return pa.array(np.where(np.isnan(offset), _to_utc(pa.array(local), reading), stated), mask=missing)
+
+
+def unit_shown(numbers: list[float]) -> str | None:
+    """Of numbers that are all dates, or 0, which is how databases say never."""
+    others = [number for number in numbers if number]
+    units = (unit for unit, (least, most) in RANGES.items() if others and least <= min(others) <= max(others) <= most)
+    # A spreadsheet leaves such a cell empty, so beside a 0 these count from some start.
+    return next((unit for unit in units if unit != "spreadsheet" or 0 not in numbers), None)
 
 
 def _typed(column: Column) -> pa.Array | pa.ChunkedArray:

@@ -7,8 +7,8 @@ from numbers import Integral, Real
 import pandas as pd
 
 from dkt.errors import BadInput
+from dkt.ingest.documents.sheet import key
 from dkt.ingest.roles import TIERS
-from dkt.ingest.sources.sheet import key
 from dkt.tutor.arguments import JOIN
 
 EXACT = 2**53  # a float from here on may have lost digits

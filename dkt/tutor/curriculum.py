@@ -12,8 +12,8 @@ import pandas as pd
 
 from dkt.errors import BadInput
 from dkt.ingest import cells
+from dkt.ingest.documents import open_files
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources import open_files
 
 COLUMNS = ("skill", "needs")
 Prerequisites = Mapping[str, Sequence[str]]  # for a skill, those that it needs; by id or by name

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prefect import get_run_logger
 
@@ -12,12 +12,14 @@ from dkt.errors import BadInput
 from dkt.ingest.credentials import shown
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place, check_query
-from tasks.cache import intact
 from tasks.nightly.course_file import CourseFile
-from tasks.read import Read, download, named, read
+from tasks.read import Reads, download, read
 from tasks.runtime.home import folder, forgotten
 from tasks.sources import absolute, fetched_file, is_download, places_in
 from tasks.store import registry
+
+if TYPE_CHECKING:
+    from dkt.ingest.workspace import Map
 
 
 def or_inbox(sources: Sequence[str]) -> list[str]:
@@ -39,13 +41,7 @@ class Memory(CourseFile):
     reading: str | None = None  # the reading options
     skills: str | None = None  # the skills file
     conventions: dict[str, Any] = field(default_factory=dict)  # of its challenger, in case the champion's are lost
-    reads: dict[str, str] = field(default_factory=dict)  # each file's output of the read stage
-
-    def last_read(self, file: Place, reading: str) -> Read | None:
-        """What the file held last time, if it was read with these options and that has not been pruned."""
-        known = _known_as(file) in self.reads and reading == self.reading
-        output = intact(folder("stages", "read") / self.reads[_known_as(file)]) if known else None
-        return named(output, file) if output else None
+    reads: dict[str, str] = field(default_factory=dict)  # the key of what was read of each file
 
     def following(self, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
         """The options, with the reading of the model in use for what they leave unsaid; and that model's items."""
@@ -64,50 +60,50 @@ class Memory(CourseFile):
 
 @dataclass(frozen=True)
 class Gathered:
-    reads: list[Read]
+    reads: Reads
     memory: Memory  # to save once these reads have been decided on
     reason: str | None = None  # why there is nothing to train on now
 
 
-def gather(sources: Sequence[str], options: ReadOptions, memory: Memory, settle_seconds: float) -> Gathered:
+def gather(
+    sources: Sequence[str], options: ReadOptions, memory: Memory, settle_seconds: float, map: "Map | None" = None
+) -> Gathered:
     """Read a course's sources, by default the inbox. A file that is still being written counts as it was last time."""
     named_sources = or_inbox(sources)
     check_query(named_sources, options)
-    reading = options.model_dump_json() + "".join(forgotten().key)
-    reads: list[tuple[str, Read | None]] = []
+    downloads = {source: download(source) for source in named_sources if is_download(source)}
+    places: list[tuple[str, Place]] = []  # each with the name that it is known by
     for source in named_sources:
-        found = _reads(source, options, memory, reading, settle_seconds)
+        if source in downloads:
+            places.append((shown(source), fetched_file(downloads[source])))
+        elif found := places_in(source, options):
+            places += [(_known_as(place), place) for place in found]
         # As when a share is not mounted. Going on would train a model without those answers.
-        if not found and sources and any(f"{known}/".startswith(f"{_root(source)}/") for known in memory.reads):
+        elif sources and any(f"{known}/".startswith(f"{_root(source)}/") for known in memory.reads):
             raise BadInput(
                 f"{shown(source)} holds no finished export. The last retraining had some. Put them back, or leave this "
                 "source out."
             )
-        reads += found.items()
-    finished = [(known, output) for known, output in reads if output]
-    if len(finished) < len(reads) and memory.reads.keys() - dict(finished).keys():
+
+    reading, as_before = options.model_dump_json() + "".join(forgotten().key), {}
+    for known, place in places:
+        if known == _known_as(place) and is_being_written(place, settle_seconds):  # a download is whole
+            as_before[place] = memory.reads.get(known) if reading == memory.reading else None
+    if as_before:
+        get_run_logger().info("%d of the files may still be being written, and are left for next time.", len(as_before))
+    reads = read([place for _, place in places], options, map, list(downloads.values()), as_before)
+
+    finished = {known: one for (known, _), one in zip(places, reads.of_places, strict=True) if one}
+    if None in reads.of_places and memory.reads.keys() - finished.keys():
         reason = "Left for next time: without the files still being written, part of the history is missing."
-        return Gathered([], memory, reason)
+        return Gathered(reads, memory, reason)
     if not finished:
-        empty = f"{', '.join(map(shown, named_sources))} holds no finished export"
-        return Gathered([], memory, f"Nothing new: {empty}. Put exports there, or name another folder.")
-    if not memory.decided and not any(_has_rows(output) for _, output in finished):
-        return Gathered([], memory, "Nothing new: nobody has answered yet.")
-    now = replace(memory, reading=reading, reads={known: output.folder.name for known, output in finished})
-    now = replace(now, skills=str(options.skills.resolve()) if options.skills else None)
-    return Gathered([output for _, output in finished], now)
-
-
-def _reads(source: str, options: ReadOptions, memory: Memory, reading: str, settle: float) -> dict[str, Read | None]:
-    if is_download(source):
-        downloaded = download(source)
-        return {shown(source): read(fetched_file(downloaded), options, downloaded)}
-    reads = {}
-    for one in places_in(source, options):
-        if waits := is_being_written(one, settle):
-            get_run_logger().info("%s may still be being written, so it is left for next time.", one.name)
-        reads[_known_as(one)] = memory.last_read(one, reading) if waits else read(one, options)
-    return reads
+        empty = f"{', '.join(shown(source) for source in named_sources)} holds no finished export"
+        return Gathered(reads, memory, f"Nothing new: {empty}. Put exports there, or name another folder.")
+    if not memory.decided and not any(one.rows for one in finished.values()):
+        return Gathered(reads, memory, "Nothing new: nobody has answered yet.")
+    now = replace(memory, reading=reading, reads={known: one.key for known, one in finished.items()})
+    return Gathered(reads, replace(now, skills=str(options.skills.resolve()) if options.skills else None))
 
 
 def _root(source: str) -> str:
@@ -119,9 +115,3 @@ def _known_as(one: Place) -> str:
     if isinstance(one, Path):
         return str(one)
     return one.name if isinstance(one, DatabaseUrl) else f"{_root(one.source)}/{one.path}"
-
-
-def _has_rows(output: Read) -> bool:
-    from dkt.ingest import Export
-
-    return any(len(part.rows) for part in Export.load(output.folder, output.name).parts)

@@ -1,8 +1,10 @@
 """From a source as the user names it (a file, a folder, a URL, a data set, `sample`) to the places to read."""
 
+import tempfile
 import time
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +17,14 @@ from dkt.ingest.places import Place, check_query, places
 from dkt.ingest.remote import scheme
 from tasks.cache import MANIFEST, Output, cached, key
 from tasks.cache.code import code_digest
-from tasks.runtime.home import forgotten, home
+from tasks.runtime.home import forgotten, home, scratch
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from dkt.ingest.clean import Summary
+    from dkt.ingest.workspace import Map
+    from dkt.partitions import Partitions
 
 SAMPLE = "sample"
 NO_OPTIONS = ReadOptions()
@@ -87,17 +91,40 @@ def fetch(source: str) -> Output:
     return output
 
 
+def find(
+    sources: Sequence[str], options: ReadOptions, download: Callable[[str], Output] = fetch
+) -> tuple[list[Place], list[Output]]:
+    """The places to read, and the downloads that some of them are in."""
+    check_query(sources, options)
+    found, downloads = list[Place](), []
+    for source in sources:
+        if is_download(source):
+            downloads.append(download(source))
+        found += [fetched_file(downloads[-1])] if is_download(source) else some_places_in(source, options)
+    return found, downloads
+
+
+@contextmanager
+def read_partitions(
+    sources: Sequence[str], options: ReadOptions, known_items: Collection[str] = (), map: "Map | None" = None
+) -> "Iterator[tuple[Partitions, Summary]]":
+    """Read and clean with no cache, for the commands that train nothing. The partitions last as long as the block."""
+    from dkt.ingest.chain import read_and_clean
+    from dkt.ingest.reader import Reader
+    from dkt.ingest.workspace import Workspace
+
+    found, _ = find(sources, options)
+    # Workers share DKT_HOME. With none, a look at a file is no reason to make it.
+    with scratch() if map else tempfile.TemporaryDirectory(prefix="dkt-") as folder:
+        yield read_and_clean(Reader(options, Workspace(Path(folder), map), forgotten()), found, known_items)
+
+
 def read_answers(
     sources: Sequence[str], options: ReadOptions, known_items: Collection[str] = ()
 ) -> "tuple[pa.Table, Summary]":
-    """Read and clean in memory, for the commands that train nothing."""
-    from dkt.ingest import read
-    from dkt.ingest.clean import clean
-
-    check_query(sources, options)
-    found = [[fetched_file(fetch(one))] if is_download(one) else some_places_in(one, options) for one in sources]
-    exports = [forgotten().left_out_of(read(place, options)) for some in found for place in some]
-    return clean(exports, options, known_items)
+    """All in memory."""
+    with read_partitions(sources, options, known_items) as (partitions, summary):
+        return partitions.joined(), summary
 
 
 def check_output(output: Path, sources: Sequence[str], options: ReadOptions, also: Sequence[str] = ()) -> None:

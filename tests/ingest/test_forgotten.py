@@ -1,11 +1,11 @@
 import pytest
 
-from dkt import ingest
 from dkt.answers import labels
 from dkt.errors import BadInput
 from dkt.ingest.clean import clean
 from dkt.ingest.forgotten import REASON, Forgotten
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.reader import Reader
 
 HEADER = "student,name,group,skill,correct,id\n"
 ADA = "ada-17,Ada Lovelace,A,Area,1,ada-17/1\nada-17,Ada Lovelace,A,Area,0,ada-17/2\n"
@@ -34,7 +34,7 @@ def test_an_export_keeps_no_trace(tmp_path, files):
     exports = []
     for number, rows in enumerate(files):
         (path := tmp_path / f"{number}.csv").write_text(HEADER + rows)
-        exports.append(Forgotten().adding(["ada-17"]).left_out_of(ingest.read(path, options)))
+        exports.append(Reader(options, forgotten=Forgotten().adding(["ada-17"])).read(path))
         assert "ada" not in repr([vars(part) for part in exports[-1].parts]).lower()
 
     answers, summary = clean(exports, options)

@@ -1,11 +1,15 @@
 """Each sample export gives its known result."""
 
+from pathlib import Path
+
 import pytest
 
 from dkt.answers import SCHEMA, skill_names
 from dkt.errors import BadInput
-from dkt.ingest import Export, read
+from dkt.ingest.export import load_exports, save_exports
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.reader import Reader, read
+from dkt.ingest.workspace import Workspace
 from tests.ingest.helpers import FIXTURES, REAL, brief, cleaned, core
 
 real = pytest.mark.skipif(not REAL.is_dir(), reason="the real exports may not be passed on, and are not here")
@@ -67,12 +71,14 @@ def test_a_renamed_copy_counts_once(name, tmp_path):
 
 
 def test_an_export_of_every_format_survives_being_saved(tmp_path):
-    parts = [part for name in READABLE for part in read(FIXTURES / name, ReadOptions()).parts]
-    Export("", parts).save(tmp_path)
-    loaded = Export.load(tmp_path, "").parts
-    assert [{**vars(part), "rows": part.rows.to_pydict()} for part in loaded] == [
-        {**vars(part), "rows": part.rows.to_pydict()} for part in parts
-    ]
+    reader = Reader(ReadOptions(), Workspace(tmp_path))
+    save_exports([reader.read(FIXTURES / name) for name in READABLE], tmp_path)
+
+    def content(export):
+        return [{**vars(part), "pieces": part.rows.to_pydict()} for part in export.parts]
+
+    for name, loaded in zip(READABLE, load_exports(tmp_path), strict=True):
+        assert content(loaded.renamed(Path(name).name)) == content(read(FIXTURES / name, ReadOptions()))
 
 
 @real

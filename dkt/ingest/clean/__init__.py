@@ -1,95 +1,96 @@
-"""From what was read to the answers table. Every row ends as an answer, merged into one, or dropped for a reason."""
+"""From what was read to the answers table. Every row ends as an answer, merged into one, or dropped for a reason.
+
+The rows are cleaned a partition at a time. What concerns them all is decided here, before or from the tallies.
+"""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
 
-from dkt.answers import with_conventions
 from dkt.errors import BadInput
-from dkt.ingest.clean import checks
+from dkt.ingest.clean import checks, merge, order, overlap, skills
 from dkt.ingest.clean.anonymous import link_students
 from dkt.ingest.clean.leak import looks_leaky
-from dkt.ingest.clean.merge import merge_within_parts
-from dkt.ingest.clean.order import in_file_order, in_order
-from dkt.ingest.clean.overlap import merge_across_parts
+from dkt.ingest.clean.partition import Plan, clean_partition
+from dkt.ingest.clean.partitioning import Loader, partition_answers, partition_rows
 from dkt.ingest.clean.quizzes import name_quizzes
-from dkt.ingest.clean.result import Summary, answers_table, conventions, readings
-from dkt.ingest.clean.rows import ABSENT, Rows, gather
-from dkt.ingest.clean.skills import fill_in_skills, read_skills, with_listed_skills
+from dkt.ingest.clean.result import Summary, conventions, finisher, summarise
+from dkt.ingest.clean.rows import Rows, Traits, labels
+from dkt.ingest.clean.tally import Tally
 from dkt.ingest.export import Export
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
+from dkt.ingest.workspace import IN_MEMORY, Workspace, added
+from dkt.partitions import Partitions
 
-__all__ = ["Summary", "clean"]
+__all__ = ["Summary", "clean", "clean_partitions"]
 
 
 def clean(exports: list[Export], options: ReadOptions, known_items: Collection[str] = ()) -> tuple[pa.Table, Summary]:
+    """In memory, as one partition."""
+    partitions, summary = clean_partitions(exports, options, known_items, IN_MEMORY)
+    return partitions[0], summary
+
+
+def clean_partitions(
+    exports: list[Export], options: ReadOptions, known_items: Collection[str], workspace: Workspace
+) -> tuple[Partitions, Summary]:
     """One history per student, sorted by student and step. Exports with no times or ids follow in the order given.
 
-    `known_items` are those of the model that the options follow, so that its quizzes keep their names.
+    `known_items` are those of the model that the options follow, so that its quizzes keep their names. The partitions
+    last as long as the workspace's folder.
     """
     parts = [part for export in exports for part in export.parts]
     if not parts:
         raise BadInput("There are no exports to read.")
     findings = Findings(finding for part in parts for finding in part.findings)
     checks.check_parts(parts, options, findings)
-    dropped = sum((Counter(part.dropped) for part in parts), Counter[str]())
-    read = dropped.total() + sum(len(part.rows) for part in parts)
-
-    item_skills = read_skills(options.skills, options) if options.skills else options.kept.get("item_skills", {})
+    item_skills = skills.listed_skills(parts, options)
     parts, quizzes = name_quizzes(link_students(parts, findings), [known_items, item_skills], options, findings)
-    rows = fill_in_skills(gather(parts), item_skills, options, findings)
-    raw_students = _distinct(rows.student)
-    unusable = {"no student": rows.student == ABSENT, "no skill": rows.skills == ABSENT}
-    unusable |= {} if options.questions else {"no result": rows.correct == ABSENT}
-    checks.check_losses(rows, unusable, options, findings)
-    rows = _drop(rows, unusable | {"voided": np.isin(rows.event, rows.names.voided)}, dropped)
-    usable = len(rows)
-    if not options.as_published:
-        rows = merge_across_parts(merge_within_parts(rows, options, findings), findings)
-    merged = usable - len(rows)
-    rows = with_listed_skills(rows, item_skills, findings)  # only now, as the export's own showed what to merge
-    if options.min_answers:
-        answered = np.bincount(rows.student, rows.correct != ABSENT)
-        rows = _drop(rows, {"student with too few answers": answered[rows.student] < options.min_answers}, dropped)
-    if not len(rows):
-        reasons = ", ".join(f"{count:,} for {reason}" for reason, count in dropped.most_common() if count)
-        raise BadInput(f"There are no answers: {f'all {read:,} rows were dropped ({reasons})' if read else 'no rows'}.")
 
-    order, step = in_file_order(rows) if options.as_published else in_order(rows, options, findings)
-    checks.check_answers(rows, order, step, options, findings)
-    leaky = looks_leaky(rows, order, step, findings)
-    answers, skills = answers_table(rows, order, step, options)
-    questions = answers["correct"].null_count
-    return with_conventions(answers, conventions(parts, options, item_skills, quizzes)), Summary(
-        rows=read,
-        answers=len(rows) - questions,
-        students=_distinct(rows.student),
-        skills=skills,
-        items=_distinct(rows.item),
-        correct=int((rows.correct == 1).sum()),
-        merged=merged,
-        dropped=dict(+dropped),
-        questions=questions,
-        raw_students=raw_students,
-        readings=readings(parts),
-        findings=[finding._asdict() for finding in dict.fromkeys(findings)],
-        looks_leaky=leaky,
+    names, partitions = partition_rows(parts, workspace)
+    plan = Plan(
+        options,
+        names,
+        Traits.of(parts),
+        size=sum(part.size for part in parts),
+        item_skills=item_skills,
+        item_quizzes=labels(parts, "item_quizzes") if item_skills else {},
+        voided=[event for part in parts for event in part.voided],
+        columns={name for part in parts for name in part.columns},
+        overlap=overlap.Overlap.of(parts),
+        workspace=workspace.local if len(partitions) > 1 else IN_MEMORY,
     )
+    tally = _clean_all(plan, partitions, workspace, findings)
+    tally.dropped = sum((Counter(part.dropped) for part in parts), tally.dropped)
+
+    checks.check_rows(parts, names, tally, options, findings)
+    skills.explain(parts, names, item_skills, tally, options, findings)
+    merge.check(parts, tally, options, findings)
+    order.explain(tally, options, findings)
+    checks.check_answers(parts, tally, options, findings)
+    leaky = looks_leaky(Rows.of(pa.concat_tables(tally.sample), names, plan.parts), findings)
+
+    answers = Partitions(partition_answers(tally.answers, names, np.asarray(tally.students), workspace))
+    finish = finisher(parts, names, tally, conventions(parts, options, item_skills, quizzes))
+    return answers.map(finish), summarise(parts, tally, findings, leaky)
 
 
-def _drop(rows: Rows, reasons: dict[str, np.ndarray], dropped: Counter[str]) -> Rows:
-    """A row is counted under the first reason that applies."""
-    gone = np.zeros(len(rows), bool)
-    for reason, applies in reasons.items():
-        dropped[reason] += int(np.count_nonzero(applies & ~gone))
-        gone |= applies
-    return rows.take(~gone) if gone.any() else rows
+def _clean_all(plan: Plan, partitions: list[Loader], workspace: Workspace, findings: Findings) -> Tally:
+    """Most files overlap in the usual way, if at all. Where the tally shows another, all is cleaned again."""
 
+    def tallied(plan: Plan, repeated: Sequence[np.ndarray | None] = (None,) * len(partitions)) -> Tally:
+        work = list(zip(partitions, repeated, strict=True))
+        return reduce(added, workspace.run("Cleaning", partial(clean_partition, plan), work))
 
-def _distinct(codes: np.ndarray) -> int:
-    seen = np.zeros(codes.max(initial=0) + 2, bool)
-    seen[codes] = True
-    return int(seen[:ABSENT].sum())
+    tally = tallied(plan)
+    if overlap.ids_start_again(tally, findings):
+        plan = replace(plan, overlap=replace(plan.overlap, shared_ids=False))
+        tally = tallied(plan)
+    if repeated := overlap.repeated_sequences(tally, plan.names, plan.parts, findings):
+        tally = tallied(plan, repeated)
+    return tally

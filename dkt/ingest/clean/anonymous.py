@@ -15,7 +15,7 @@ WIDTH = 8  # bytes for each answer
 
 def link_students(parts: list[Part], findings: Findings) -> list[Part]:
     """Where a file goes on with the histories of another, its students take the other's names."""
-    indexes = [index for index, part in enumerate(parts) if part.anonymous and len(part.rows)]
+    indexes = [index for index, part in enumerate(parts) if part.anonymous and part.size]
     if len(indexes) < 2:
         return parts
     rows, parts = gather([parts[index] for index in indexes]), list(parts)
@@ -26,7 +26,7 @@ def link_students(parts: list[Part], findings: Findings) -> list[Part]:
         files[indexes[rows.part[at]]][names[rows.student[at]]] = history.tobytes()
 
     earlier: list[dict[str, bytes]] = []
-    for index in sorted(indexes, key=lambda index: len(parts[index].rows)):
+    for index in sorted(indexes, key=lambda index: parts[index].size):
         same = {new: old for histories in earlier for new, old in _continued(histories, files[index]).items()}
         if same:
             parts[index] = renamed(parts[index], "student", same)

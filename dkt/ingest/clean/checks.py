@@ -5,14 +5,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.errors import BadInput
-from dkt.ingest.clean.rows import ABSENT, Rows
+from dkt.ingest import limits
+from dkt.ingest.clean.rows import ABSENT, LAST, Names, Rows
+from dkt.ingest.clean.tally import Tally
+from dkt.ingest.documents.sheet import key
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.sheet import key
-from dkt.sorting import starts
+from dkt.sorting import sort_order, starts
 
 FEW = 6  # rows. Fewer show nothing.
+UNREADABLE = ("cut short", "not understood")  # why a format may drop rows that were meant as answers
 NULLS = pa.array(["NULL", "null", "nan", "NaN", "None", "<NA>"])
 
 
@@ -31,92 +34,112 @@ def check_parts(parts: list[Part], options: ReadOptions, findings: Findings) -> 
     if {part.last_page for part in parts} - {None} == {False}:
         message = "Each page of statements points to `more`, so the export is incomplete."
         findings.stop("incomplete", options, message, "Save the pages up to the last one.")
-    if len({part.reading.get("pass_mark") for part in parts if "credit" in part.rows.column_names}) > 1:
+    if len({part.reading.get("pass_mark") for part in parts if "credit" in part.columns}) > 1:
         findings.stop("two-scales", options, "The files were marked by different pass marks.", "Give one --pass-mark.")
-    for part in filter(lambda part: len(part.rows), parts):
+    for part in filter(lambda part: part.size, parts):
         _check_scale(part, options, findings)
-        if "step" in part.reading["columns"] and "step" not in options.columns:
-            _refuse_joined(part)
         for name in ("where", "columns", "timezone") if part.inherited else ():
             if options.kept.get(name) and options.kept[name] != part.inherited.get(name):
                 findings.inform("reading", f"The answers were not read with the model's {name}. Give it on reading.")
-        if part.plain:
-            _point_out_ids(part, findings)
 
 
 def _check_scale(part: Part, options: ReadOptions, findings: Findings) -> None:
     """Scores out of 1 or 10, among scores out of 100, would all be wrong."""
     max_score = part.reading.get("max_score", 1)
-    if max_score == 1 or "credit" not in part.rows.column_names:
+    if max_score == 1 or "credit" not in part.columns:
         return
-    low = pc.max(part.rows["credit"]).as_py() <= max(1 / max_score, 0.1)
-    if max_score >= 10 and "item" in part.rows.column_names:
-        items = part.rows.group_by("item").aggregate([("credit", "max"), ("credit", "count")])
-        low |= ((items["credit_max"].to_numpy() == 1 / max_score) & (items["credit_count"].to_numpy() >= FEW)).any()
-    if max_score >= 20:  # hardly anyone scores exactly one point of so many
-        low |= np.count_nonzero(part.rows["credit"].to_numpy() == 1 / max_score) > max(len(part.rows) / 10, 1)
+    items, one_point = [], 0
+    for rows in (piece.load() for piece in part.pieces):
+        credit = rows["credit" if "credit" in rows.column_names else "correct"].cast(pa.float64())
+        item = rows["item"].cast(pa.string()) if "item" in part.columns else pa.nulls(len(rows), pa.string())
+        items.append(
+            pa.table([item, credit], ["item", "of"]).group_by("item").aggregate([("of", "max"), ("of", "count")])
+        )
+        one_point += np.count_nonzero(credit.to_numpy() == 1 / max_score)
+    totals = pa.concat_tables(items).group_by("item").aggregate([("of_max", "max"), ("of_count", "sum")])
+    best, count = totals["of_max_max"].to_numpy(), totals["of_count_sum"].to_numpy()
+    low = np.nanmax(best) <= max(1 / max_score, 0.1)
+    low |= max_score >= 10 and ((best == 1 / max_score) & (count >= FEW)).any()
+    low |= max_score >= 20 and one_point > max(part.size / 10, 1)  # hardly anyone scores exactly one point of so many
     if low:
         message = f"{part.name} has scores that seem to be on another scale than 0 to {max_score:g}."
         findings.stop("two-scales", options, message, "Check --max-score, or give the file a column max_score.")
 
 
-def _refuse_joined(part: Part) -> None:
+def count_falling_steps(rows: Rows, options: ReadOptions, tally: Tally) -> None:
     """Two cleaned tables, one under the other, each count from 0. Sorting by that would put the future first."""
-    students = part.rows["student"].combine_chunks().indices.fill_null(-1).to_numpy()
-    order = np.argsort(students, kind="stable")
-    step, first = part.rows["step"].fill_null(2**31 - 1).to_numpy()[order], starts(students[order])
-    falls = ~first & (step < np.roll(step, 1))
-    if not falls.any() or step[falls].any():  # rows that are merely out of order fall to other steps too
+    if "step" in options.columns or not rows.parts.has_own_steps.any():
         return
+    index = np.flatnonzero(rows.in_part(rows.parts.has_own_steps))
+    rows = rows.take(index[sort_order(rows.part[index], rows.student[index])])
+    step, first = np.where(rows.step == ABSENT, 2**31 - 1, rows.step), starts(rows.part, rows.student)
+    falls = ~first & (step < np.roll(step, 1))
     began = np.maximum.accumulate(np.where(first, np.arange(len(step)), 0))
-    time = part.rows["time"].to_numpy()[order] if "time" in part.rows.column_names else np.arange(len(step))
-    if (falls & (step[began] == 0) & (time != time[began])).any():
+    at_another_time = (rows.time != rows.time[began]) | (rows.time == LAST)
+    tally.steps_falling = rows.by_part(falls & (step != 0))
+    tally.steps_restarting = rows.by_part(falls & (step[began] == 0) & at_another_time)
+
+
+def check_rows(parts: list[Part], names: Names, tally: Tally, options: ReadOptions, findings: Findings) -> None:
+    # Rows that are merely out of order fall to other steps too.
+    for index in np.flatnonzero(np.logical_and(tally.steps_restarting, np.logical_not(tally.steps_falling))):
         raise BadInput(
-            f"{part.name}: a student's steps start again from 0, as when two tables are joined. Read them as separate "
-            "files, or leave the steps out with --column step=. If the steps are right, pass --column step=step."
+            f"{parts[index].name}: a student's steps start again from 0, as when two tables are joined. Read them as "
+            "separate files, or leave the steps out with --column step=. If the steps are right, pass "
+            "--column step=step."
         )
+    if any(part.plain for part in parts):
+        _point_out_ids(names, findings)
+    _check_losses(parts, tally, options, findings)
+    if not np.sum(tally.kept):
+        reasons = ", ".join(f"{count:,} for {reason}" for reason, count in tally.dropped.most_common() if count)
+        read = tally.dropped.total() + tally.rows["merged"]
+        raise BadInput(f"There are no answers: {f'all {read:,} rows were dropped ({reasons})' if read else 'no rows'}.")
 
 
-def _point_out_ids(part: Part, findings: Findings) -> None:
+def _point_out_ids(names: Names, findings: Findings) -> None:
     """Ids are taken as they are written, so point out those that may mean something else."""
-    for name in {"student", "item", "skills"} & set(part.rows.column_names):
-        ids = part.rows[name].chunk(0).dictionary
-        if pc.is_in(ids, NULLS).true_count:
-            findings.inform("ids", "NULL, nan or None was taken for an id. Blank it if it is none.")
-        lists = ids.filter(pc.match_substring_regex(ids, "[,;|]")) if name == "skills" else []
-        if len(lists) and pc.is_in(pc.split_pattern_regex(lists, r"\s*[,;|]\s*").flatten(), ids).true_count:
-            findings.inform("ids", "Some skills look like lists of others, and each was taken for one. Join with ~~.")
+    if any(pc.is_in(ids, NULLS).true_count for ids in (names.student, names.item, names.skills)):
+        findings.inform("ids", "NULL, nan or None was taken for an id. Blank it if it is none.")
+    lists = names.skills.filter(pc.match_substring_regex(names.skills, "[,;|]"))
+    if len(lists) and pc.is_in(pc.split_pattern_regex(lists, r"\s*[,;|]\s*").flatten(), names.skills).true_count:
+        findings.inform("ids", "Some skills look like lists of others, and each was taken for one. Join with ~~.")
 
 
-def check_losses(rows: Rows, unusable: dict[str, np.ndarray], options: ReadOptions, findings: Findings) -> None:
-    if len(rows) and not options.questions and (rows.correct == ABSENT).all():
-        raise BadInput(f"There are no answers: there are no results in {rows.parts[0].reading['columns']['correct']}.")
-    counts = {
-        reason: np.bincount(rows.part[applies], minlength=len(rows.parts)) for reason, applies in unusable.items()
-    }
-    counts["cut short"] = np.array([part.dropped.get("cut short", 0) for part in rows.parts])
-    for index, part in enumerate(rows.parts):
-        size, reason = len(part.rows) + counts["cut short"][index], max(counts, key=lambda one: counts[one][index])
+def _check_losses(parts: list[Part], tally: Tally, options: ReadOptions, findings: Findings) -> None:
+    if 0 < np.sum(tally.no_result) == sum(part.size for part in parts):
+        raise BadInput(f"There are no answers: there are no results in {parts[0].reading['columns']['correct']}.")
+    counts = {"no student": tally.no_student, "no skill": tally.no_skill, "no result": tally.no_result}
+    counts |= {reason: np.array([part.dropped.get(reason, 0) for part in parts]) for reason in UNREADABLE}
+    for part, lost in zip(parts, np.column_stack(list(counts.values())).tolist(), strict=True):
+        size, reason = part.size + sum(lost[-len(UNREADABLE) :]), list(counts)[lost.index(max(lost))]
         # Tutors tag only some of their items: over half of ASSISTments 2012 has no skill.
-        if size >= FEW and counts[reason][index] > size * (2 / 3 if reason == "no skill" else 1 / 2):
-            message = f"Most of {part.name} is dropped: {counts[reason][index]:,} of {size:,} rows, for {reason}."
+        if size >= FEW and max(lost) > size * (2 / 3 if reason == "no skill" else 1 / 2):
+            message = f"Most of {part.name} is dropped: {max(lost):,} of {size:,} rows, for {reason}."
             findings.stop("mostly-dropped", options, message, "Check the --column of that role, or use --where.")
-    if reasons := [f"{count.sum():,} for {reason}" for reason, count in counts.items() if count.any()]:
+    if reasons := [f"{np.sum(count):,} for {reason}" for reason, count in counts.items() if np.any(count)]:
         findings.inform("dropped", f"Rows were dropped: {', '.join(reasons)}.")
 
 
-def check_answers(rows: Rows, order: np.ndarray, step: np.ndarray, options: ReadOptions, findings: Findings) -> None:
-    if np.count_nonzero(rows.correct != ABSENT) < FEW or rows.student.min() == rows.student.max():
-        return
-    size, right = (np.bincount(part, minlength=len(rows.parts)) for part in (rows.part, rows.part[rows.correct == 1]))
-    for index, part in enumerate(rows.parts):
-        if size[index] and not right[index] and (not right.any() or (part.plain and size[index] >= 5 * FEW)):
-            remedy = "By default only full marks are: check --pass-mark, --max-score and --column correct=NAME."
-            findings.stop("nothing-correct", options, f"No answer in {part.name} is correct.", remedy)
+def count_answers(rows: Rows, tally: Tally) -> None:
+    tally.kept, tally.right = np.bincount(rows.part, minlength=len(rows.parts)), rows.by_part(rows.correct == 1)
+    tally.count("questions", rows.correct == ABSENT)
     # A quiz is one step by nature, and so is whatever has steps of its own.
-    in_doubt = (rows.of_part("plain") & (rows.step == ABSENT)).all()
-    steps = np.count_nonzero(starts(rows.student[order], step)) if in_doubt else len(rows)
-    if steps <= len(rows) / 2 and np.count_nonzero(step) < len(rows) / 10:
+    tally.count("with given steps", ~rows.in_part(rows.parts.plain) | (rows.step != ABSENT))
+
+
+def check_answers(parts: list[Part], tally: Tally, options: ReadOptions, findings: Findings) -> None:
+    size, right = np.asarray(tally.kept), np.asarray(tally.right)
+    if len(tally.skills) > limits.SKILLS:
+        raise limits.too_many_skills()
+    if size.sum() - tally.rows["questions"] < FEW or np.sum(tally.students) == 1:
+        return
+    for index in np.flatnonzero((size > 0) & (right == 0)):
+        if not right.any() or (parts[index].plain and size[index] >= 5 * FEW):
+            remedy = "By default only full marks are: check --pass-mark, --max-score and --column correct=NAME."
+            findings.stop("nothing-correct", options, f"No answer in {parts[index].name} is correct.", remedy)
+    at_once = tally.rows["steps"] <= size.sum() / 2 and tally.rows["first step"] > 0.9 * size.sum()
+    if at_once and not tally.rows["with given steps"]:
         message = "A student's answers share one time or event id, so they are one step and no history can be traced."
         remedy = "Name another --column time=NAME, or take the file's order with --column time= --column order=."
         findings.stop("one-step", options, message, remedy)

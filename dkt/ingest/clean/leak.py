@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
 from dkt.ingest.findings import Findings
@@ -18,11 +19,19 @@ LAGS = range(2, 21)  # a quiz that is written out once for each skill has its co
 STRETCH = 20  # answers
 
 
-def looks_leaky(rows: Rows, order: np.ndarray, step: np.ndarray, findings: Findings) -> bool:
-    if len(order) < FEWEST:
+def sample(rows: Rows, of: int) -> pa.Table:
+    """Some students' answers, from one partition of so many rows in all."""
+    chosen = (rows.student % (of // (5 * MOST) + 1) == 0) & (rows.correct != ABSENT)
+    return rows.take(chosen).table("student", "step", "item", "skills", "correct", "time")
+
+
+def looks_leaky(sampled: Rows, findings: Findings) -> bool:
+    if len(sampled) < FEWEST:
         return False
-    sample = np.flatnonzero((rows.student[order] % (len(order) // MOST + 1) == 0) & (rows.correct[order] != ABSENT))
-    answers, step = rows.take(order[sample[: 2 * MOST]]), step[sample[: 2 * MOST]]
+    order = sort_order(sampled.student)
+    number = starts(sampled.student[order]).cumsum() - 1
+    answers = sampled.take(order[number % (len(order) // MOST + 1) == 0][: 2 * MOST])
+    step = answers.step
     # Answers that share a step cannot leak into each other, so one stands for them all.
     steps = answers.take(starts(answers.student, step))
     few = steps.take(np.arange(min(len(steps), MOST // 10)))

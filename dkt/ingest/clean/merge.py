@@ -9,46 +9,54 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest.cells import join_skills
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows, recode
+from dkt.ingest.clean.tally import Tally
+from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.times import SECOND
-from dkt.sorting import groups, in_company, maybe_repeated, occurrences, sort_order, starts
+from dkt.sorting import groups, in_longer_run, maybe_repeated, occurrences, sort_order, starts
 
 AT_ONCE = 5 * SECOND  # a server may take this long to write the rows of one answer
 OTHER_ID = "If that column does not identify an answer, pass --column order=NAME, or --column order= for none."
 
 
-def merge_within_parts(rows: Rows, options: ReadOptions, findings: Findings) -> Rows:
-    return _merge_by_agreement(_merge_by_event(rows, options, findings))
+def merge_within_parts(rows: Rows, tally: Tally) -> Rows:
+    return _merge_by_agreement(_merge_by_event(rows, tally))
 
 
-def _merge_by_event(rows: Rows, options: ReadOptions, findings: Findings) -> Rows:
-    """One student and one event id are one answer. With different items they are a quiz, handed in at once."""
-    index = maybe_repeated((rows.event != LAST) & ~rows.of_part("cleaned"), rows.student, rows.event)
-    if not len(index):
-        return rows
-    some = rows.take(index)
-    answer = groups(some.part, some.student, some.event, some.item)
-    right, wrong = (np.bincount(answer, some.correct == result) > 0 for result in (1, 0))
-    if disputed := int((right & wrong).sum()):
-        # Copies hardly ever disagree. Retakes do, and an `order` may only be a question's place in its quiz.
-        if disputed > 10 + len(right) / 20 and "order" not in options.columns:
-            name = rows.parts[some.part[(right & wrong)[answer].argmax()]].reading["columns"]["order"]
+def check(parts: list[Part], tally: Tally, options: ReadOptions, findings: Findings) -> None:
+    """Copies hardly ever disagree. Retakes do, and an `order` may only be a question's place in its quiz."""
+    if disputed := int(np.sum(tally.disputed)):
+        if disputed > 10 + tally.rows["repeated id"] / 20 and "order" not in options.columns:
+            name = parts[np.argmax(tally.disputed)].reading["columns"]["order"]
             raise BadInput(
                 f"Rows with the same student and {name} are one answer, but {disputed:,} of those are both right and "
                 f"wrong. {OTHER_ID} To count them as wrong, pass --column order={name}."
             )
         findings.inform("event-ids", f"{disputed:,} event ids are both right and wrong, and count as wrong. {OTHER_ID}")
+    if tally.rows["id of several items"]:
+        findings.inform("event-ids", f"Some event ids have several items, which share a step. {OTHER_ID}")
+
+
+def _merge_by_event(rows: Rows, tally: Tally) -> Rows:
+    """One student and one event id are one answer. With different items they are a quiz, handed in at once."""
+    index = maybe_repeated((rows.event != LAST) & ~rows.in_part(rows.parts.cleaned), rows.student, rows.event)
+    if not len(index):
+        return rows
+    some = rows.take(index)
+    answer = groups(some.part, some.student, some.event, some.item)
+    right, wrong = (np.bincount(answer, some.correct == result) > 0 for result in (1, 0))
     one_each = np.zeros(answer.max() + 1, np.int64)
     one_each[answer] = np.arange(len(answer))
-    if not starts(some.part[one_each], some.student[one_each], some.event[one_each]).all():
-        findings.inform("event-ids", f"Some event ids have several items, which share a step. {OTHER_ID}")
+    tally.disputed = some.by_part(one_each[right & wrong])
+    tally.count("repeated id", np.bincount(answer) > 1)
+    tally.count("id of several items", ~starts(some.part[one_each], some.student[one_each], some.event[one_each]))
     return collapse(rows, index, answer, some.correct, some.time, some.step, some.split)
 
 
 def _merge_by_agreement(rows: Rows) -> Rows:
     """Rows of one moment that differ only in skill are one answer, whatever their ids. A skill met again is new."""
-    eligible, copies = (rows.item != ABSENT) & ~rows.of_part("cleaned"), rows.of_part("has_copies")
+    eligible, copies = (rows.item != ABSENT) & ~rows.in_part(rows.parts.cleaned), rows.in_part(rows.parts.has_copies)
     a_skill = np.zeros(len(rows.names.item) + 1, rows.skills.dtype)
     a_skill[rows.item] = rows.skills
     varied = np.zeros(len(a_skill), bool)
@@ -65,7 +73,7 @@ def _merge_by_agreement(rows: Rows) -> Rows:
     same_moment = ~starts(time) & placed[order]
     follows = ~starts(rows.item[order], rows.correct[order]) & (time - np.roll(time, 1) <= AT_ONCE) & ~copies[order]
     start = starts(part, student, step) | ~(same_moment | follows)
-    together = in_company(start) & eligible[order]
+    together = in_longer_run(start) & eligible[order]
     if not together.any():
         return rows
     some = rows.take(index := order[together])

@@ -3,10 +3,11 @@
 import numpy as np
 
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
+from dkt.ingest.clean.tally import Tally
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.times import DAY, SECOND
-from dkt.sorting import in_company, sort_order, starts
+from dkt.sorting import in_longer_run, sort_order, starts
 
 
 def in_file_order(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -14,7 +15,7 @@ def in_file_order(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     return order, _count_steps(starts(rows.student[order]), np.ones(len(order), bool))
 
 
-def in_order(rows: Rows, options: ReadOptions, findings: Findings) -> tuple[np.ndarray, np.ndarray]:
+def in_order(rows: Rows, shared_ids: bool, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
     """The rows' order, and their steps in that order: by time, then step or event id, then place in the files."""
     timed, numbered, stepped = rows.time != LAST, rows.numbered, rows.step != ABSENT
     # A student's steps or ids overrule times that only some answers have. Steps from one file always do.
@@ -25,14 +26,16 @@ def in_order(rows: Rows, options: ReadOptions, findings: Findings) -> tuple[np.n
         by_step = _all_of_student(rows, stepped & (rows.part == a_part[rows.student]))
     by_time = timed & ~by_step
     if not timed.all():
-        by_time &= ~_all_of_student(rows, numbered & rows.shared_ids) | _all_of_student(rows, timed)
-    _explain(rows, by_time, numbered | stepped, options, findings)
+        by_time &= ~_all_of_student(rows, numbered & shared_ids) | _all_of_student(rows, timed)
+    if not by_time.all():
+        tally.count("in file order", ~by_time & ~numbered & ~stepped)
+        tally.count("after the timed", ~by_time & ~_all_of_student(rows, ~by_time) & (rows.correct != ABSENT))
 
     keys = [rows.student]
     if by_time.any():
         keys.append(_or_last(rows.time, by_time))
     if len(rows.parts) > 1:
-        keys.append(np.where(by_time | (numbered & rows.shared_ids), ABSENT, rows.part))
+        keys.append(np.where(by_time | (numbered & shared_ids), ABSENT, rows.part))
     if stepped.any():
         keys.append(_or_last(rows.step, stepped))
     if numbered.any():
@@ -40,17 +43,17 @@ def in_order(rows: Rows, options: ReadOptions, findings: Findings) -> tuple[np.n
     order = _sorted(keys)
 
     first = starts(rows.student[order])
-    new_step = first | ~_shares_step(rows, order, by_time, stepped)
+    new_step = first | ~_shares_step(rows, order, by_time, stepped, shared_ids)
     # Within a step the files' order means nothing, so it must not show.
-    shared = np.flatnonzero(in_company(new_step))
+    shared = np.flatnonzero(in_longer_run(new_step))
     if len(shared):
         index = order[shared]
         time, *content = (key[index] for key in (rows.time, rows.item, rows.skills, rows.correct))
         # A quiz's answers have one time, and the sort is quicker without it.
         content = [time, *content] if (starts(time) & ~new_step[shared]).any() else content
         order[shared] = index[sort_order(new_step.cumsum()[shared], *content)]
-        if len(shared) > len(rows) / 2 and not (time % DAY).any():
-            findings.inform("order", "The times are bare dates, so a student's answers of one day share a step.")
+        tally.rows["sharing a step"] = len(shared)
+        tally.count("sharing a time of day", time % DAY)
     return order, _count_steps(first, new_step)
 
 
@@ -59,7 +62,7 @@ def _sorted(keys: list[np.ndarray]) -> np.ndarray:
     order = sort_order(*keys[:2])
     if len(keys) > 2:
         start = starts(*(key[order] for key in keys[:2]))
-        tied = np.flatnonzero(in_company(start))
+        tied = np.flatnonzero(in_longer_run(start))
         order[tied] = order[tied][sort_order(start.cumsum()[tied], *(key[order[tied]] for key in keys[2:]))]
     return order
 
@@ -75,7 +78,9 @@ def _all_of_student(rows: Rows, holds: np.ndarray) -> np.ndarray:
     return np.bincount(rows.student, ~holds)[rows.student] == 0
 
 
-def _shares_step(rows: Rows, order: np.ndarray, by_time: np.ndarray, stepped: np.ndarray) -> np.ndarray:
+def _shares_step(
+    rows: Rows, order: np.ndarray, by_time: np.ndarray, stepped: np.ndarray, shared_ids: bool
+) -> np.ndarray:
     """Whether each row, in order, was answered together with the one before."""
 
     def same(values: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -86,8 +91,8 @@ def _shares_step(rows: Rows, order: np.ndarray, by_time: np.ndarray, stepped: np
 
     has_id = rows.event != LAST
     same_part = ~starts(rows.part[order]) if len(rows.parts) > 1 else np.True_
-    together = same(rows.event, has_id) & (same_part | rows.shared_ids)
-    if (at_once := by_time & (~has_id | rows.of_part("steps_by_time"))).any():
+    together = same(rows.event, has_id) & (same_part | shared_ids)
+    if (at_once := by_time & (~has_id | rows.in_part(rows.parts.steps_by_time))).any():
         together |= same(rows.time // SECOND, at_once)
     if stepped.any():
         together = np.where(same(stepped, stepped) & same_part, same(rows.step, stepped), together)
@@ -99,14 +104,14 @@ def _count_steps(first: np.ndarray, new_step: np.ndarray) -> np.ndarray:
     return count - np.maximum.accumulate(np.where(first, count, 0))
 
 
-def _explain(rows: Rows, by_time: np.ndarray, by_number: np.ndarray, options: ReadOptions, findings: Findings) -> None:
-    if by_time.all():
-        return
-    if (~by_time & ~by_number).any() and not options.questions:
+def explain(tally: Tally, options: ReadOptions, findings: Findings) -> None:
+    if tally.rows["in file order"] and not options.questions:
         findings.inform(
             "order",
             "Answers with no time and no numbered event id were taken in the order of the file. "
             "If a column says when, name it with --column time=NAME.",
         )
-    if after := int((~by_time & ~_all_of_student(rows, ~by_time) & (rows.correct != ABSENT)).sum()):
+    if after := tally.rows["after the timed"]:
         findings.inform("order", f"{after:,} answers have no time, and were put after their students' others.")
+    if tally.rows["sharing a step"] > np.sum(tally.kept) / 2 and not tally.rows["sharing a time of day"]:
+        findings.inform("order", "The times are bare dates, so a student's answers of one day share a step.")

@@ -1,35 +1,52 @@
 """Answers that are in several files: found by event id, else by time, else by the sequence that they form."""
 
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dkt.ingest.clean.merge import collapse
-from dkt.ingest.clean.rows import ABSENT, LAST, Rows
+from dkt.ingest.clean.result import event_ids
+from dkt.ingest.clean.rows import ABSENT, LAST, Names, Rows, Traits
+from dkt.ingest.clean.tally import Tally
+from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
-from dkt.ingest.times import DAY, SECOND
+from dkt.ingest.times import DAY, MINUTE, SECOND
 from dkt.sorting import groups, maybe_repeated, occurrences, sort_order, starts
 
 # Fewer rows than this could end one file and begin the next by chance.
 SHORTEST_SEAM = 3
-MINUTE = 60 * SECOND
+FIRST_IDS = 50_000  # of all files together, that are compared across students
 
 
-def merge_across_parts(rows: Rows, findings: Findings) -> Rows:
-    if not len(rows) or rows.part[0] == rows.part[-1]:
+@dataclass(frozen=True)
+class Overlap:
+    """What the files can be compared by."""
+
+    several_parts: bool
+    times_have_ids: bool  # so the times can find no more than the ids do
+    some_lack_seconds: bool  # and others have them
+    all_placed: bool  # every file has times or ids
+    shared_ids: bool = True  # False once event ids have turned out to start again in each file
+
+    @classmethod
+    def of(cls, parts: list[Part]) -> "Overlap":
+        timed = [part.counts for part in parts if part.counts.get("timed")]
+        return cls(
+            several_parts=sum(part.size > 0 for part in parts) > 1,
+            times_have_ids=not any(counts.get("timed without id") for counts in timed),
+            some_lack_seconds=len({bool(counts.get("timed with seconds")) for counts in timed}) > 1,
+            all_placed=all({"event", "event_name", "time"} & {*part.columns} for part in parts),
+        )
+
+
+def merge_across_parts(rows: Rows, overlap: Overlap, tally: Tally) -> Rows:
+    rows = _by_event(rows, tally) if overlap.shared_ids else rows
+    if overlap.shared_ids and overlap.times_have_ids:
         return rows
-    age = _ages(rows)
-    return _by_sequence(_by_minute(_by_time(_by_event(rows, age, findings), age)), findings)
-
-
-def _ages(rows: Rows) -> np.ndarray:
-    """0 for the part that reaches furthest, whose result counts where an answer was regraded."""
-    reach = np.full((2, len(rows.parts)), -LAST)
-    for furthest, values in zip(reach, (rows.event, rows.time), strict=True):
-        np.maximum.at(furthest, rows.part, np.where(values == LAST, -LAST, values))
-    reach[0, [("order" not in part.rows.column_names) for part in rows.parts]] = -LAST
-    size = np.bincount(rows.part, minlength=len(rows.parts))
-    return np.argsort(np.lexsort([size, *reach])[::-1])
+    return _by_minute(_by_time(rows)) if overlap.some_lack_seconds else _by_time(rows)
 
 
 def _content(rows: Rows) -> np.ndarray:
@@ -37,82 +54,109 @@ def _content(rows: Rows) -> np.ndarray:
     return np.where(rows.item == ABSENT, -1 - rows.skills, rows.item)
 
 
-def _by_event(rows: Rows, age: np.ndarray, findings: Findings) -> Rows:
-    index = maybe_repeated(rows.event != LAST, rows.event)
+def _by_event(rows: Rows, tally: Tally) -> Rows:
+    tally.first_ids = [_first_ids(rows)]
+    index = maybe_repeated(rows.event != LAST, rows.student, rows.event)
     if not len(index):
         return rows
     some = rows.take(index)
-    if _ids_start_again(some):
-        findings.inform(
-            "overlap", "Files use the same event ids for different answers, so each file's ids stand alone."
-        )
-        return replace(rows, shared_ids=False)
+    _compare_answers(some, tally)
     # An export may lack the items that another has, so they only tell apart the answers of one event in one part.
     event = groups(some.student, some.event)
     several = np.bincount(event, occurrences(groups(event, some.part)))[event] > 0
-    return collapse(rows, index, groups(event, np.where(several, some.item, 0)), some.item == ABSENT, age[some.part])
+    answer = groups(event, np.where(several, some.item, 0))
+    return collapse(rows, index, answer, some.item == ABSENT, rows.parts.age[some.part])
 
 
-def _ids_start_again(rows: Rows) -> bool:
-    """Whether some two files use the same ids for unrelated answers, as those numbered from 1 do."""
+def _first_ids(rows: Rows) -> pa.Table:
+    """Ids that start again are low, or at the top of their file. For each in each part, two students who have it."""
+    few = max(FIRST_IDS // len(rows.parts), 3)
+    rows = rows.take((rows.event != LAST) & ((rows.row < few) | ((rows.event >= 0) & (rows.event < few))))
+    ids = rows.table("part", "student").append_column("id", event_ids(rows).cast(pa.string()))
+    return ids.group_by(["id", "part"]).aggregate([("student", "min"), ("student", "max")])
+
+
+def _compare_answers(rows: Rows, tally: Tally) -> None:
+    """Where a student has one id in two files."""
     rows = rows.take(sort_order(rows.event, rows.student, rows.item, rows.part))
-    same_id = ~starts(rows.event)[1:]
-    other_part, other_student = starts(rows.part)[1:], starts(rows.student)[1:]
-    pair = np.flatnonzero(same_id & other_part & ~other_student)
-    if not len(pair):
-        # Ids that count each student's own answers collide too, but they do so within a file as well.
-        return bool((same_id & other_student).any() and not (same_id & other_student & ~other_part).any())
+    pair = np.flatnonzero(~starts(rows.event, rows.student)[1:] & starts(rows.part)[1:])
     one, two = rows.take(pair), rows.take(pair + 1)
     has_items = (one.item != ABSENT) & (two.item != ABSENT)
     unrelated = np.where(has_items, one.item != two.item, (one.skills != two.skills) & (one.correct != two.correct))
     unrelated |= (one.time != LAST) & (two.time != LAST) & (np.abs(one.time - two.time) >= DAY)
     regraded = (one.correct != two.correct) & (one.correct != ABSENT) & (two.correct != ABSENT)
     regraded |= ~has_items & (one.skills != two.skills)
-    files = groups(np.minimum(one.part, two.part), np.maximum(one.part, two.part))
-    count = np.bincount(files)
-    return bool(
-        (np.bincount(files, unrelated) > count / 2).any() or (np.bincount(files, regraded) > 2 + count / 4).any()
+    files = np.minimum(one.part, two.part).astype(np.int64) * len(rows.parts) + np.maximum(one.part, two.part)
+    tally.shared_ids, tally.unrelated, tally.regraded = (
+        Counter(dict(zip(*np.unique_counts(some), strict=True))) for some in (files, files[unrelated], files[regraded])
     )
 
 
-def _by_time(rows: Rows, age: np.ndarray) -> Rows:
+def ids_start_again(tally: Tally, findings: Findings) -> bool:
+    """Whether some two files use the same ids for unrelated answers, as those numbered from 1 do."""
+
+    def is_shared_by_students(*keys: str) -> bool:
+        ids = (
+            pa.concat_tables(tally.first_ids).group_by(keys).aggregate([("student_min", "min"), ("student_max", "max")])
+        )
+        return bool(pc.any(pc.not_equal(ids["student_min_min"], ids["student_max_max"])).as_py())
+
+    if tally.shared_ids:
+        counts = tally.shared_ids.items()
+        again = any(tally.unrelated[pair] > count / 2 or tally.regraded[pair] > 2 + count / 4 for pair, count in counts)
+    else:  # ids that count each student's own answers collide too, but they do so within a file as well
+        again = bool(tally.first_ids) and is_shared_by_students("id") and not is_shared_by_students("id", "part")
+    if again:
+        findings.inform(
+            "overlap", "Files use the same event ids for different answers, so each file's ids stand alone."
+        )
+    return again
+
+
+def _by_time(rows: Rows) -> Rows:
     """The nth answer of a student to an item in some second is the same one in every file."""
-    timed = rows.time != LAST
-    if rows.shared_ids and (rows.event != LAST)[timed].all():
-        return rows
-    index = maybe_repeated(timed, rows.student, _content(rows), rows.time // SECOND)
+    index = maybe_repeated(rows.time != LAST, rows.student, _content(rows), rows.time // SECOND)
     some = rows.take(index)
     # A bare date is too coarse to call a different result a regrade.
     result = np.where((some.time % DAY == 0) & (some.step == ABSENT), some.correct, 0)
     alike = groups(some.student, _content(some), some.time // SECOND, result)
     nth = occurrences(groups(alike, some.part), some.step, some.time, some.correct, some.skills)
-    return collapse(rows, index, groups(alike, nth), age[some.part])
+    return collapse(rows, index, groups(alike, nth), rows.parts.age[some.part])
 
 
 def _by_minute(rows: Rows) -> Rows:
     """A spreadsheet drops the seconds when it saves an export again. Of the two copies, keep the one that has them."""
-    timed = rows.time != LAST
-    has_seconds = (np.bincount(rows.part, timed & (rows.time % MINUTE != 0)) > 0)[rows.part]
-    if not has_seconds.any() or has_seconds[timed].all() or (rows.shared_ids and (rows.event != LAST)[timed].all()):
-        return rows
-    index = maybe_repeated(timed, rows.student, _content(rows), rows.time // MINUTE)
-    some, rounded = rows.take(index), ~has_seconds[index]
+    index = maybe_repeated(rows.time != LAST, rows.student, _content(rows), rows.time // MINUTE)
+    some, rounded = rows.take(index), ~rows.parts.has_seconds[rows.part[index]]
     alike = groups(some.student, _content(some), some.time // MINUTE, some.correct)
     return collapse(rows, index, groups(alike, occurrences(groups(alike, rounded), some.time)), rounded)
 
 
-def _by_sequence(rows: Rows, findings: Findings) -> Rows:
-    """With nothing to tell answers apart, a file repeats earlier ones only if long stretches of them are equal."""
-    # Ids in one file say nothing about another that has none.
-    ids_tell = rows.shared_ids and all({"order", "event", "time"} & {*part.rows.column_names} for part in rows.parts)
-    unplaced = np.flatnonzero((rows.time == LAST) & ((rows.event == LAST) | (not ids_tell)))
-    if not len(unplaced) or rows.part[unplaced[0]] == rows.part[unplaced[-1]]:
-        return rows
-    some = rows.take(unplaced)
-    answer = groups(some.student, some.item, some.skills, some.correct)
-    kept, *later = np.split(np.arange(len(some)), np.flatnonzero(starts(some.part))[1:])
+def unplaced(rows: Rows, overlap: Overlap, tally: Tally) -> tuple[np.ndarray, pa.Table]:
+    """The rows that neither a time nor an id tells apart: where they are, and what `repeated_sequences` needs."""
+    ids_tell = overlap.shared_ids and overlap.all_placed  # ids in one file say nothing about another that has none
+    index = np.flatnonzero((rows.time == LAST) & ((rows.event == LAST) | (not ids_tell)))
+    some = rows.take(index)
+    a_part = np.zeros(len(rows.names.student), some.part.dtype)
+    a_part[some.student] = some.part
+    tally.count("unplaced in several parts", some.part != a_part[some.student])
+    some = replace(some, event=np.where(some.numbered, some.event, LAST))
+    return index, some.table("part", "row", "student", "item", "skills", "correct", "step", "event")
+
+
+def repeated_sequences(tally: Tally, names: Names, parts: Traits, findings: Findings) -> list[np.ndarray]:
+    """For each partition, which of its unplaced rows are copies. Empty if none are.
+
+    With nothing to tell answers apart, a file repeats earlier ones only if long stretches of them are equal. Those
+    run across students, so the rows of all partitions are held at once.
+    """
+    if not tally.rows["unplaced in several parts"]:
+        return []
+    rows = Rows.of(pa.concat_tables(piece.load() for piece in tally.unplaced), names, parts)
+    answer, order = groups(rows.student, rows.item, rows.skills, rows.correct), sort_order(rows.part, rows.row)
+    kept, *later = np.split(order, np.flatnonzero(starts(rows.part[order]))[1:])
     for new in later:
-        repeated = _repeated_histories(some, answer, kept, new)
+        repeated = _repeated_histories(rows, answer, kept[np.isin(rows.student[kept], rows.student[new])], new)
         if repeated is None:
             repeated = np.arange(len(new)) < _seam(answer[kept], answer[new])
             findings.inform(
@@ -125,10 +169,9 @@ def _by_sequence(rows: Rows, findings: Findings) -> Rows:
                 "overlap", "Files with no times or shared ids begin with the same answers, which count once."
             )
         kept = np.r_[kept, new[~repeated]]
-    keep = np.ones(len(rows), bool)
-    keep[unplaced] = False
-    keep[unplaced[kept]] = True
-    return rows.take(keep)
+    copies = np.ones(len(rows), bool)
+    copies[kept] = False
+    return np.split(copies, np.cumsum([piece.size for piece in tally.unplaced[:-1]], dtype=int)) if copies.any() else []
 
 
 def _repeated_histories(rows: Rows, answer: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray | None:

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import combinations, takewhile
 
 from dkt.ingest.clean.rows import renamed
+from dkt.ingest.documents.typed import FRAME
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.typed import FRAME
 
 # Moodle names a download COURSE-QUIZ-grades, with the last word in the user's language.
 DOWNLOAD = re.compile(
@@ -38,7 +38,7 @@ class Report:
         if sheet and sum(other.name.startswith(f"{file}, sheet ") for other in parts) > 1:
             self.title, self.name = None, f"{self.name} {sheet}"
         self.items = set(part.rows["item"].combine_chunks().dictionary.to_pylist())
-        self.timed = "time" in part.rows.column_names
+        self.timed = "time" in part.columns
 
     @cached_property
     def attempts(self) -> set[tuple]:
@@ -59,7 +59,7 @@ def name_quizzes(
 
     `known` are the items of the model and of the skills file. Where a quiz could go by several names, theirs holds.
     """
-    reports = [Report(index, part, parts) for index, part in enumerate(parts) if part.quiz and len(part.rows)]
+    reports = [Report(index, part, parts) for index, part in enumerate(parts) if part.quiz and part.size]
     numbered = _same_quizzes([report for report in reports if report.part.quiz == "numbered"], options, findings)
     parts, taken, by_first_attempt = [_as_known(part, known, options) for part in parts], list[str](), dict[str, str]()
     for quiz in numbered:
@@ -102,7 +102,7 @@ def _as_known(part: Part, known: list[Collection[str]], options: ReadOptions) ->
         if name != item and (attempts or name not in taken):  # two units' items must not become one
             names[item] = name
             taken.add(name)
-    for column in {"item", "skills"} & set(part.rows.column_names) if names else ():  # an item may be its own skill
+    for column in {"item", "skills"} & set(part.columns) if names else ():  # an item may be its own skill
         part = renamed(part, column, names)
     return part
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, computed_field
 
-from dkt.answers import LABELS, SCHEMA, with_labels
-from dkt.ingest import limits
+from dkt.answers import LABELS, SCHEMA, with_conventions, with_labels
 from dkt.ingest.cells import BLANK
-from dkt.ingest.clean.rows import ABSENT, LAST, NAMED_EVENTS, Rows
+from dkt.ingest.clean.rows import ABSENT, LAST, NAMED_EVENTS, Names, Rows, labels
+from dkt.ingest.clean.tally import Tally, used
+from dkt.ingest.documents.sheet import key
 from dkt.ingest.export import Part
+from dkt.ingest.findings import Findings
 from dkt.ingest.options import KEPT, ReadOptions
-from dkt.ingest.sources.sheet import key
 
 # Columns that say who a student is. A filter on one is not kept.
 PERSONAL = re.compile(
@@ -56,57 +58,82 @@ class Summary(BaseModel):
         return [finding["message"] for finding in self.findings]
 
 
-def answers_table(rows: Rows, order: np.ndarray, step: np.ndarray, options: ReadOptions) -> tuple[pa.Table, int]:
-    """The answers, and how many skills they use."""
-
-    def ordered(values: np.ndarray, absent: int) -> pa.Array:
-        values = values[order]
-        return pa.array(values, mask=values == absent)
-
+def answers_table(rows: Rows, columns: set[str], options: ReadOptions, tally: Tally) -> pa.Table:
+    """Of rows in order. It has every column that parts with these `columns` may need, and the students' codes."""
     names, lists = rows.names, pc.split_pattern(rows.names.skills, "~~")
-    skills = pc.unique(lists.take(np.flatnonzero(np.bincount(rows.skills))).flatten())
-    if len(skills) > limits.SKILLS:
-        raise limits.too_many_skills()
-    columns = [names.student.take(rows.student[order]), pa.array(step), names.item.take(ordered(rows.item, ABSENT))]
-    columns += [lists.take(rows.skills[order]), ordered(rows.correct, ABSENT), ordered(rows.time, LAST)]
-    table = dict(zip(SCHEMA.names, map(pc.cast, columns, SCHEMA.types), strict=True))
-    if (partial := (rows.credit > 0) & (rows.credit < 1)).any():
-        table["credit"] = ordered(np.where(partial, rows.credit, rows.correct), ABSENT)
-    if (blank := rows.credit == BLANK).any():
-        table["blank"] = pa.array(blank[order])
-    if len(names.event):
-        named = names.event.take(ordered(np.where(rows.event < NAMED_EVENTS // 2, rows.event - NAMED_EVENTS, -1), -1))
-        table["event_id"] = pc.coalesce(
-            named, ordered(np.where(rows.numbered, rows.event, LAST), LAST).cast(pa.string())
-        )
-    elif rows.numbered.any():
-        table["event_id"] = ordered(rows.event, LAST)
+    tally.skills.update(pc.unique(lists.filter(used(rows.skills, lists)).flatten()).to_pylist())
+    core = [names.student.take(rows.student), pa.array(rows.step), names.item.take(_or_null(rows.item, ABSENT))]
+    core += [lists.take(rows.skills), _or_null(rows.correct, ABSENT), _or_null(rows.time, LAST)]
+    table = dict(zip(SCHEMA.names, map(pc.cast, core, SCHEMA.types), strict=True))
+    if "credit" in columns:
+        tally.count("credit", is_partial := (rows.credit > 0) & (rows.credit < 1))
+        tally.count("blank", blank := rows.credit == BLANK)
+        table |= {"credit": _or_null(np.where(is_partial, rows.credit, rows.correct), ABSENT), "blank": pa.array(blank)}
+    if {"event", "event_name"} & columns:
+        tally.count("event_id", rows.event != LAST)
+        table["event_id"] = event_ids(rows).cast(pa.string() if "event_name" in columns else pa.int64())
     if options.questions:  # not for training, where a renamed or overlapping file must change nothing
-        table |= {"file": pa.array([part.name for part in rows.parts]).take(rows.part[order]), "row": rows.row[order]}
+        table |= {"file": pa.array(rows.parts.name, pa.string()).take(rows.part), "row": rows.row}
     if len(names.split):
-        table["split"] = names.split.take(ordered(rows.split, ABSENT))
+        table["split"] = names.split.take(_or_null(rows.split, ABSENT))
+    return pa.table(table | {"code": rows.student})
 
-    def used(kind: str) -> pa.Array:
-        codes, ids = (rows.student, names.student) if kind.startswith("student") else (rows.item, names.item)
-        return skills if kind == "skill_names" else ids.filter(np.bincount(codes + 1, minlength=len(ids) + 1)[1:] > 0)
 
-    answers = pa.table(table)
+def event_ids(rows: Rows) -> pa.Array:
+    numbers = pa.array(rows.event, mask=~rows.numbered)
+    if not len(rows.names.event):
+        return numbers
+    named = rows.names.event.take(pa.array(rows.event - NAMED_EVENTS, mask=rows.event > NAMED_EVENTS // 2))
+    return pc.coalesce(named, numbers.cast(pa.string()))
+
+
+def _or_null(values: np.ndarray, absent: int) -> pa.Array:
+    return pa.array(values, mask=values == absent)
+
+
+def finisher(parts: list[Part], names: Names, tally: Tally, decided: dict[str, Any]) -> Callable[[pa.Table], pa.Table]:
+    """What gives each partition the labels and conventions of all, and takes away the columns that none needs."""
+    described = with_conventions(pa.table({}), decided)
     for kind in LABELS:
-        if labels := rows.labels(kind):
-            ids = used(kind).to_pylist() + _not_started(rows, kind)
-            answers = with_labels(answers, kind, {id: labels[id] for id in ids if id in labels})
-    return answers, len(skills)
+        if by_id := labels(parts, kind):
+            if kind.startswith("student"):
+                ids = names.student.filter(tally.students).to_pylist() + _not_started(parts, names, kind)
+            else:
+                ids = sorted(tally.skills) if kind == "skill_names" else names.item.filter(tally.items).to_pylist()
+            described = with_labels(described, kind, {id: by_id[id] for id in ids if id in by_id})
+    unused = {"code", *(name for name in ("credit", "blank", "event_id") if not tally.rows[name])}
+    return partial(_finish, unused, described.schema.metadata)
 
 
-def _not_started(rows: Rows, kind: str) -> list[str]:
+def _finish(unused: set[str], metadata: dict[bytes, bytes], answers: pa.Table) -> pa.Table:
+    return answers.select([name for name in answers.column_names if name not in unused]).replace_schema_metadata(
+        metadata
+    )
+
+
+def _not_started(parts: list[Part], names: Names, kind: str) -> list[str]:
     """The students who are on a roster and have no rows. A report names them."""
-    enrolled = {id for part in rows.parts if part.roster and "student" in kind for id in part.labels.get(kind, {})}
-    with_rows = rows.names.student.to_pylist() if enrolled else []
-    return sorted(enrolled.difference(with_rows))
+    enrolled = {id for part in parts if part.roster for id in part.labels.get(kind, {})}
+    return sorted(enrolled.difference(names.student.to_pylist() if enrolled else []))
 
 
-def readings(parts: list[Part]) -> list[dict[str, Any]]:
-    return list({json.dumps(part.reading): part.reading for part in parts}.values())
+def summarise(parts: list[Part], tally: Tally, findings: Findings, looks_leaky: bool) -> Summary:
+    kept = int(np.sum(tally.kept))
+    return Summary(
+        rows=sum(part.size + sum(part.dropped.values()) for part in parts),
+        answers=kept - tally.rows["questions"],
+        students=int(np.sum(tally.students)),
+        skills=len(tally.skills),
+        items=int(np.sum(tally.items)),
+        correct=int(np.sum(tally.right)),
+        merged=tally.rows["merged"],
+        dropped=dict(sorted(tally.dropped.items())),
+        questions=tally.rows["questions"],
+        raw_students=int(np.sum(tally.students_read)),
+        readings=list({json.dumps(part.reading): part.reading for part in parts}.values()),
+        findings=[finding._asdict() for finding in dict.fromkeys(findings)],
+        looks_leaky=looks_leaky,
+    )
 
 
 def conventions(

@@ -4,24 +4,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.ingest import cells
+from dkt.ingest.documents.sheet import Document
+from dkt.ingest.documents.typed import table_sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.remote.database import Database
-from dkt.ingest.sources.sheet import Source
-from dkt.ingest.sources.typed import table_sheet
 
 NAME = "answer-log"
 TABLE = "dkt_answers"
 USUAL = {"student": "student", "item": "item", "skill": "skills", "correct": "correct", "time": "time", "order": "id"}
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if not isinstance(source, Database) or TABLE not in source.tables:
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if not isinstance(document, Database) or TABLE not in document.tables:
         return None
-    rows = source.select(f"SELECT student, item, skills, correct, time, id FROM {TABLE} ORDER BY sequence")
+    rows = document.select(f"SELECT student, item, skills, correct, time, id FROM {TABLE} ORDER BY sequence")
     microseconds = cells.without_missing(rows["time"]).cast(pa.int64())
     rows = rows.drop_columns("time").append_column("time", microseconds.cast(pa.timestamp("us", "UTC")))
-    sheet = table_sheet(source.name, rows)
+    sheet = table_sheet(document.name, rows)
     columns = sheet.read({role: sheet.keys.index(name) for role, name in USUAL.items()}, options)
     # Answers of one time share a step. Those with none were loaded as a past, and come first, each a step of its own.
     time = columns["time"].values.cast(pa.int64()).combine_chunks()

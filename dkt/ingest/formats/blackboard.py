@@ -2,18 +2,18 @@
 
 import pyarrow as pa
 
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import Question, Quiz
-from dkt.ingest.sources.sheet import Sheet, Source
 from dkt.sorting import groups, occurrences
 
 NAME = "blackboard"
 COLUMNS = ("question", "autoscore", "answer", "possiblepoints", "manualscore")
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    sheet = source.sheet(_questions)
+def read(document: Document, options: ReadOptions) -> Found | None:
+    sheet = document.sheet(_questions)
     if not sheet:
         return None
     quiz = Quiz(sheet, _questions(sheet), options, student="username", place="question id")

@@ -1,15 +1,15 @@
 """Brightspace's Attempt Details: a row for each option of each question, and each repeats the question's score."""
 
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import Question, Quiz, id_column
-from dkt.ingest.sources.sheet import Source
 
 NAME = "brightspace"
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    sheet = source.sheet(lambda sheet: {"qtext", "answermatch", "score", "outof"} <= set(sheet.keys))
+def read(document: Document, options: ReadOptions) -> Found | None:
+    sheet = document.sheet(lambda sheet: {"qtext", "answermatch", "score", "outof"} <= set(sheet.keys))
     if not sheet:
         return None
     text, marks, possible = map(sheet.keys.index, ("qtext", "score", "outof"))

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import Column
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.sheet import Source
 
 NAME = "canvas-outcomes"
 USUAL = {"student": "student id", "name": "student name", "group": "section name", "time": "submission date"}
@@ -20,8 +20,8 @@ USUAL |= {"assessment": "assessment id|assignment id", "kind": "assessment type"
 USUAL |= {"correct": "learning outcome mastered"}
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    sheet = source.sheet(lambda sheet: "learningoutcomemastered" in sheet.keys)
+def read(document: Document, options: ReadOptions) -> Found | None:
+    sheet = document.sheet(lambda sheet: "learningoutcomemastered" in sheet.keys)
     if not sheet:
         return None
     chosen = sheet.choose(options, **USUAL)

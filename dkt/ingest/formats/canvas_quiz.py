@@ -6,20 +6,20 @@ import pyarrow as pa
 
 from dkt.errors import BadInput
 from dkt.ingest import cells
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import Question, Quiz
-from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "canvas-quiz"
 QUESTION = re.compile(r"\s*(\d+):(?:\s|$)(.*)", re.DOTALL)
 POINTS = re.compile(r"\s*(\d+(?:[.,]\d+)?)?(\.\d+)?\s*")  # pandas numbers the repeats of a header: 1.0.1
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if sheet := source.sheet(lambda sheet: {"itemid", "itemtype", "earnedpoints"} <= set(sheet.keys)):
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if sheet := document.sheet(lambda sheet: {"itemid", "itemtype", "earnedpoints"} <= set(sheet.keys)):
         return _new(sheet, options)
-    if sheet := source.sheet(lambda sheet: _questions(sheet, options)):
+    if sheet := document.sheet(lambda sheet: _questions(sheet, options)):
         return _classic(sheet, options)
     return None
 

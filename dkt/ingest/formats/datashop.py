@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import joined
+from dkt.ingest.documents.delimited import Delimited
+from dkt.ingest.documents.sheet import Document, Sheet, key
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.delimited import Delimited
-from dkt.ingest.sources.sheet import Sheet, Source, key
 
 NAME = "datashop"
 # R writes `KC (Default)` as `KC..Default.`, and it and pandas number the repeats of a header.
@@ -24,11 +24,11 @@ OUTCOMES = cells.WORDS | {"ok": 1.0, "error": 0.0, "bug": 0.0} | dict.fromkeys([
 OUTCOMES |= dict.fromkeys(["hint", "initial_hint", "hint_level_change", "hint_request"], 0.0)
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    sheet = source.sheet(lambda sheet: {"anonstudentid", "problemname", "stepname"} <= set(sheet.keys))
+def read(document: Document, options: ReadOptions) -> Found | None:
+    sheet = document.sheet(lambda sheet: {"anonstudentid", "problemname", "stepname"} <= set(sheet.keys))
     if not sheet:
         return None
-    sheet = source.unquoted(sheet) if isinstance(source, Delimited) else sheet
+    sheet = document.unquoted(sheet) if isinstance(document, Delimited) else sheet
     chosen = sheet.choose(options, **USUAL)
     if missing := {"student", "correct", "item"} - chosen.keys():
         raise BadInput(f"{sheet.name} has no column for the role {min(missing)}. Name it with --column ROLE=NAME.")

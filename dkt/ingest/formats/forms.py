@@ -2,23 +2,23 @@
 
 import re
 
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import Question, Quiz, id_column
-from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "forms"
 # In any language: `2+2? [Score]` from Google, and `Points - 2+2?` from Microsoft.
 GOOGLE, MICROSOFT = r"{} \[[^\]]+\]", r"[^\d-]+ - {}"
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if sheet := source.sheet(lambda sheet: _questions(sheet, GOOGLE)):
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if sheet := document.sheet(lambda sheet: _questions(sheet, GOOGLE)):
         student = id_column(sheet, "username", "email address", "@")
         return Quiz(
             sheet, _questions(sheet, GOOGLE), options, student=student, time=sheet.find("timestamp") or 0
         ).found()
-    if sheet := source.sheet(lambda sheet: _questions(sheet, MICROSOFT)):
+    if sheet := document.sheet(lambda sheet: _questions(sheet, MICROSOFT)):
         student, time = id_column(sheet, "email", "@"), sheet.find("completion time") or 2
         name = id_column(sheet, "name")  # empty in a form that is open to anyone
         quiz = Quiz(sheet, _questions(sheet, MICROSOFT), options, student=student, time=time, name=name)

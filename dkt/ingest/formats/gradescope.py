@@ -3,17 +3,17 @@
 import re
 
 from dkt.ingest import cells
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import Question, Quiz, id_column
-from dkt.ingest.sources.sheet import Source
 
 NAME = "gradescope"
 QUESTION = re.compile(r"\s*(\d.*?)\s*\((\d+(?:[.,]\d+)?) pts?\)\s*", re.DOTALL | re.IGNORECASE)
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    sheet = source.sheet(lambda sheet: "totalscore" in sheet.keys and any(map(QUESTION.fullmatch, sheet.header)))
+def read(document: Document, options: ReadOptions) -> Found | None:
+    sheet = document.sheet(lambda sheet: "totalscore" in sheet.keys and any(map(QUESTION.fullmatch, sheet.header)))
     if not sheet:
         return None
     found = {at: match for at, name in enumerate(sheet.header) if (match := QUESTION.fullmatch(name))}

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from dkt.ingest import cells, roles
 from dkt.ingest.column import BadCell, Column, joined
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import LEFT_BLANK, NUMBERED, Question, Quiz, id_column
-from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "matrix"
 IDS = "student id|user id|id|sid|student number|id number|username|login|@|student|user|learner|pupil"
@@ -27,8 +27,8 @@ FOOTER = re.compile(rf"(?i)(\W*(class|{SUMS}))+\W*")
 QUESTION = re.compile(r"(?i)(q|question|item)\W*\d+")
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    for number, sheet in enumerate(source.sheets):
+def read(document: Document, options: ReadOptions) -> Found | None:
+    for number, sheet in enumerate(document.sheets):
         if _holds_marks(sheet.header):
             if number:
                 return None  # the header is behind us, and was none of a matrix

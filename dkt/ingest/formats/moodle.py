@@ -6,10 +6,10 @@ import re
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import cell_text
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.quiz import LEFT_BLANK, Question, Quiz, id_column
-from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "moodle"
 GRADE = re.compile(r"[^\d/]{1,40}(/\s*\d+([.,]\d+)?|\d+00)")  # Grade/10.00, or in JSON grade1000
@@ -19,8 +19,8 @@ RESPONSE = re.compile(r"\D{1,40}\d+")
 BEFORE_GRADE = 6
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    sheet = source.sheet(_grade)
+def read(document: Document, options: ReadOptions) -> Found | None:
+    sheet = document.sheet(_grade)
     if not sheet:
         return None
     grade = _grade(sheet)

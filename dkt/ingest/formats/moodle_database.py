@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import Column, joined
+from dkt.ingest.documents.sheet import Document, Sheet, key
+from dkt.ingest.documents.typed import table_sheet
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.remote.database import Database
-from dkt.ingest.sources.sheet import Sheet, Source, key
-from dkt.ingest.sources.typed import table_sheet
 
 NAME = "moodle-database"
 
@@ -68,14 +68,14 @@ USUAL = PEOPLE | {"item": "entry", "item_text": "question", "skill": "category",
 MARKS = ("state", "fraction", "first_state", "first_fraction", "raw_fraction")
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if not isinstance(source, Database) or not (tables := _tables(source)):
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if not isinstance(document, Database) or not (tables := _tables(document)):
         return None
-    names = tables | {"courses": _courses(source, tables, options)}
-    rows = source.select(ANSWERS.format_map(names))
-    categories = _categories(source, tables)
+    names = tables | {"courses": _courses(document, tables, options)}
+    rows = document.select(ANSWERS.format_map(names))
+    categories = _categories(document, tables)
     skills = pa.array(categories.values(), pa.string()).take(pc.index_in(rows["category"], pa.array(categories, "str")))
-    sheet = table_sheet(source.name, rows.drop_columns("category").append_column("category", skills))
+    sheet = table_sheet(document.name, rows.drop_columns("category").append_column("category", skills))
     chosen = sheet.choose(options, **USUAL) | {
         name: sheet.header.index(name) for name in (*MARKS, "attempt", "dropped")
     }
@@ -87,7 +87,7 @@ def read(source: Source, options: ReadOptions) -> Found | None:
     columns = {role: columns[role] for role in USUAL if role in columns} | {"correct": columns["fraction"]}
     found = Found(sheet, columns, marks, np.ones(len(marks)), attempt=attempt, roster=True)
     found.dropped = dict(Counter(reasons[reasons != ""]))
-    found.labels = _roster(table_sheet(source.name, source.select(ROSTER.format_map(names))), found, options)
+    found.labels = _roster(table_sheet(document.name, document.select(ROSTER.format_map(names))), found, options)
     if (courses := pc.count_distinct(rows["course"]).as_py()) > 1 and not _wanted_courses(options):
         found.findings.inform("courses", f"{courses:,} courses were read as one. Choose with --where course=SHORTNAME.")
     return found

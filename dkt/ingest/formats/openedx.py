@@ -3,10 +3,10 @@
 import msgspec
 
 from dkt.ingest import cells
+from dkt.ingest.documents.records import JsonRecords
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.records import Records
-from dkt.ingest.sources.sheet import Source
 
 NAME = "openedx"
 HEADER = ["username", "time", "correct_map", "correctness", "user_id", "course_id"]
@@ -46,12 +46,12 @@ class Check(msgspec.Struct, gc=False):
     submission: dict[str, Part] = {}
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if not isinstance(source, Records) or not {"event_type", "event_source"} <= source.sample_keys:
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if not isinstance(document, JsonRecords) or not {"event_type", "event_source"} <= document.sample_keys:
         return None
     checks, contexts = msgspec.json.Decoder(Check | str), msgspec.json.Decoder(Context)
     rows, cut, texts, problems = [], list[int](), dict[str, str](), dict[str, str]()
-    for line, event in source.read(Event, cut):  # Open edX itself cuts an event at 50,000 characters
+    for line, event in document.read(Event, cut):  # Open edX itself cuts an event at 50,000 characters
         # The browser logs each check as well, without its grades.
         if event.event_type != "problem_check" or event.event_source != "server":
             continue
@@ -62,7 +62,7 @@ def read(source: Source, options: ReadOptions) -> Found | None:
             if is_new or options.where or options.columns:  # it is long, and seldom needed
                 context = contexts.decode(event.context)
         except msgspec.DecodeError as error:
-            raise source.refusal(source.place(line), error) from None
+            raise document.refusal(document.place(line), error) from None
         for item, part in check.correct_map.items():
             result = None if part.queuestate else part.correctness
             rows.append((line, event.username, event.time, item, result, context.user_id, context.course_id))
@@ -71,7 +71,7 @@ def read(source: Source, options: ReadOptions) -> Found | None:
                 problems |= (
                     {item: context.module.display_name} if context.module and context.module.display_name else {}
                 )
-    sheet = source.tabled(HEADER, rows)
+    sheet = document.tabled(HEADER, rows)
     columns = sheet.read(sheet.choose(options, **USUAL), options)
     # Times are to the microsecond, so an equal one is the same line shipped twice.
     found = Found(sheet, columns, *cells.scores(columns["correct"], CORRECTNESS), has_copies=True)

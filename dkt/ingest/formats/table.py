@@ -1,18 +1,19 @@
 """Any table with a row per answer, which includes every ASSISTments release and dkt's own output."""
 
 import re
+from collections import Counter
+from functools import partial
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.answers import conventions
 from dkt.errors import BadInput
 from dkt.ingest import cells, roles
 from dkt.ingest.column import Column, joined
-from dkt.ingest.export import Found
+from dkt.ingest.documents.sheet import Document, Sheet
+from dkt.ingest.export import Found, Part
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.sheet import Sheet, Source
 
 NAME = "table"
 TITLE = re.compile(r"@|:\s*$")
@@ -22,21 +23,22 @@ SHAPES = (
 )
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if sheet := source.sheet(roles.is_cleaned):
-        return _cleaned(sheet, options, conventions(source.written) if source.written is not None else {})
-    sheet = source.sheet(lambda sheet: not _missing(sheet, options))
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if sheet := document.sheet(roles.is_cleaned):
+        return _cleaned(sheet, options, conventions(document.written) if document.written is not None else {})
+    sheet = document.sheet(lambda sheet: not _missing(sheet, options))
     if not sheet:
         return None
     columns = sheet.read(roles.choose_columns(sheet, options), options)
     found = Found(sheet, columns, *cells.scores(columns["correct"]), plain=True)
-    minus_ones = np.count_nonzero((found.marks == cells.BLANK) & np.isnan(found.full_marks))  # not in words
-    if minus_ones > max(len(found.marks) / 10, 2) and not (options.blanks or options.questions or 0 in found.marks):
-        raise BadInput(f"{sheet.name} has -1 but no 0. Say what it means with --blanks wrong, or --blanks drop.")
-    if "other_id" in columns:
-        _refuse_namesakes(found)
+    found.check = partial(_check, found, options)
+    in_numbers = np.isnan(found.full_marks)  # and not in words
+    found.counts = {"rows": len(found.marks), "0": int(np.count_nonzero(found.marks == 0))}
+    found.counts["-1"] = int(np.count_nonzero((found.marks == cells.BLANK) & in_numbers))
+    if other := columns.get("other_id"):
+        columns["other_id"] = other.holding(pc.utf8_lower(other.text()))
     if "max_score" in columns:
-        _scale_by_row(found, options)
+        _scale_by_row(found)
     if "date" in columns:
         _join_date(columns)
     if not {"time", "step"} & columns.keys() and options.columns.get("time") != "":
@@ -44,8 +46,6 @@ def read(source: Source, options: ReadOptions) -> Found | None:
     if "step" in columns and "step" not in options.columns:
         found.findings.inform("order", "The column step orders the answers. If it means something else: --column step=")
     found.within_quiz = "quiz" in columns and "quiz" in options.columns
-    if "quiz" in columns and not found.within_quiz:
-        _refuse_numbered_items(found)
     return found
 
 
@@ -59,37 +59,47 @@ def _cleaned(sheet: Sheet, options: ReadOptions, inherited: dict) -> Found:
     found.pass_mark = inherited.get("pass_mark", 1)
     if "credit" in columns:
         credit = columns.pop("credit").each(cells.a_number, float)
-        partial = (credit > 0) & (credit < 1) & ~np.isnan(found.marks)
-        passed, failed = credit[partial & (found.marks == 1)].min(initial=1), credit[partial & (found.marks < 1)]
-        if (failed < passed).all():  # else `correct` was edited, and stands
-            found.marks = np.where(partial, credit, found.marks)
-            found.pass_mark = found.pass_mark if failed.max(initial=0) < found.pass_mark <= passed else float(passed)
+        found.credit = np.where((credit > 0) & (credit < 1) & ~np.isnan(found.marks), credit, np.nan)
     if "blank" in columns:
         found.marks[(cells.scores(columns.pop("blank"))[0] == 1) & (found.marks == 0)] = cells.BLANK
     return found
 
 
-def _refuse_namesakes(found: Found) -> None:
-    other = found.columns.pop("other_id")
-    ids = cells.labels(cells.ids(found.columns["student"]), other.holding(pc.utf8_lower(other.text())))
-    if any("~~" in some for some in ids.values()):
-        name = found.columns["student"].name
+def _check(found: Found, options: ReadOptions, whole: Part) -> None:
+    """Refuse a table that could be read in two ways."""
+    counts, names = Counter(whole.counts), {role: column.name for role, column in found.columns.items()}
+    if counts["-1"] > max(counts["rows"] / 10, 2) and not (options.blanks or options.questions or counts["0"]):
+        raise BadInput(f"{whole.name} has -1 but no 0. Say what it means with --blanks wrong, or --blanks drop.")
+    if any("~~" in ids for ids in whole.labels.get("other_ids", {}).values()):
         raise BadInput(
-            f"{found.sheet.name}: one {name} has more than one {other.name}, as namesakes do. Pass --column "
-            f"'student={other.name}', or if they are one person, --column 'student={name}'."
+            f"{whole.name}: one {names['student']} has more than one {names['other_id']}, as namesakes do. Pass "
+            f"--column 'student={names['other_id']}', or if they are one person, --column 'student={names['student']}'."
+        )
+    could_be_shares = counts["out of more"] >= 3 and counts["1 out of more"] and not counts["above 1"]
+    if could_be_shares and "max_score" not in options.columns and not options.questions:
+        raise BadInput(
+            f"{whole.name}: no score is above 1, though {names['max_score']} is. If the scores are shares already, "
+            f"pass --column max_score= and otherwise --column 'max_score={names['max_score']}'."
+        )
+    # Question 1 of two quizzes must not become one item.
+    quizzes = {} if found.within_quiz else whole.labels.get("item_quizzes", {})
+    of_first = {quiz for item in ("1", "Q1", "q1") if item in quizzes for quiz in quizzes[item].split("~~")}
+    if len(of_first) > max(len(set("~~".join(quizzes.values()).split("~~"))) / 2, 1):
+        raise BadInput(
+            f"{whole.name}: question 1 is under more than one {names['quiz']}. If each numbers its own questions, "
+            f"pass --column 'quiz={names['quiz']}'. If they share their questions, pass --column quiz=."
         )
 
 
-def _scale_by_row(found: Found, options: ReadOptions) -> None:
+def _scale_by_row(found: Found) -> None:
     stated = found.columns["max_score"].each(cells.a_number, float)
     in_marks = np.isnan(found.full_marks)
-    of_more = found.marks[in_marks & (stated > 1) & (found.marks >= 0)]
-    if len(of_more) >= 3 and of_more.max() == 1 and "max_score" not in options.columns and not options.questions:
-        name = found.columns["max_score"].name
-        raise BadInput(
-            f"{found.sheet.name}: no score is above 1, though {name} is. If the scores are shares already, pass "
-            f"--column max_score= and otherwise --column 'max_score={name}'."
-        )
+    marks = found.marks[in_marks & (stated > 1) & (found.marks >= 0)]
+    found.counts |= {
+        "out of more": len(marks),
+        "1 out of more": int((marks == 1).sum()),
+        "above 1": int((marks > 1).sum()),
+    }
     found.marks[in_marks & ~(stated > 0)] = np.nan
     found.full_marks = np.where(in_marks & (stated > 0), stated, found.full_marks)
 
@@ -112,26 +122,15 @@ def _refuse_unused_dates(found: Found) -> None:
     found.findings.inform("times", message)
 
 
-def _refuse_numbered_items(found: Found) -> None:
-    """Question 1 of two quizzes must not become one item."""
-    quiz = found.columns["quiz"]
-    first = quiz.values.filter(pc.is_in(found.columns["item"].text(), pa.array(["1", "Q1", "q1"])))
-    if pc.count_distinct(first).as_py() > max(pc.count_distinct(quiz.values).as_py() / 2, 1):
-        raise BadInput(
-            f"{found.sheet.name}: question 1 is under more than one {quiz.name}. If each numbers its own questions, "
-            f"pass --column 'quiz={quiz.name}'. If they share their questions, pass --column quiz=."
-        )
-
-
-def why_not(sources: list[Source], options: ReadOptions) -> BadInput:
+def why_not(documents: list[Document], options: ReadOptions) -> BadInput:
     """What the row most like a header lacks. That row may be of students' names, so no log gets it."""
     # A row like `Student:, Ada, Score:, 8` is a title, and must not be shown.
-    sheets = [sheet for source in sources for sheet in source.sheets if not any(map(TITLE.search, sheet.header))]
+    sheets = [sheet for document in documents for sheet in document.sheets if not any(map(TITLE.search, sheet.header))]
     sheet = min(sheets, key=lambda sheet: len(_missing(sheet, options)), default=None)
     missing = _missing(sheet, options) if sheet else ["student", "correct", "skill"]
     advice = f"{SHAPES} Name a column with {' '.join(f'--column {role}=NAME' for role in missing)}."
     if not sheet or len(missing) > 1:  # with so few names known in the row, it may well be a student's answer
-        return BadInput(f"{sources[0].name} is in no known format. {advice}")
+        return BadInput(f"{documents[0].name} is in no known format. {advice}")
     lacks = options.columns.get(missing[0]) or f"for the role {missing[0]}"
     message = f"{sheet.name} has no column {lacks}. {advice}"
     return BadInput(

@@ -6,10 +6,10 @@ from functools import lru_cache
 import msgspec
 
 from dkt.ingest import cells
+from dkt.ingest.documents.records import JsonRecords
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Found
 from dkt.ingest.options import ReadOptions
-from dkt.ingest.sources.records import Records
-from dkt.ingest.sources.sheet import Source
 
 NAME = "xapi"
 FIELDS = {"student": "actor", "name": "name", "group": "team", "item": "object", "correct": "result"}
@@ -79,16 +79,16 @@ class Stored(Shape, frozen=True):
     voided: bool = False
 
 
-def read(source: Source, options: ReadOptions) -> Found | None:
-    if not isinstance(source, Records):
+def read(document: Document, options: ReadOptions) -> Found | None:
+    if not isinstance(document, JsonRecords):
         return None
-    if "statement" in source.sample_keys and source.sample_keys & {"_id", "hash", "stored"}:
-        stored = list(source.read(Stored))
+    if "statement" in document.sample_keys and document.sample_keys & {"_id", "hash", "stored"}:
+        stored = list(document.read(Stored))
         statements = iter([(number, one.statement) for number, one in stored])
         voided = [one.statement.id or "" for _, one in stored if one.voided]
     # A record store answers with an empty list when it has nothing new.
-    elif source.listed == [] or {"actor", "verb", "object"} <= source.sample_keys:
-        statements, voided = source.read(Statement), []
+    elif document.listed == [] or {"actor", "verb", "object"} <= document.sample_keys:
+        statements, voided = document.read(Statement), []
     else:
         return None
     rows, dropped, titles = [], Counter[str](), {}
@@ -115,12 +115,12 @@ def read(source: Source, options: ReadOptions) -> Found | None:
     # A problem's own statement would count its parts twice. Their ids extend its id.
     answers = [row for row in rows if not parts_of.get(row[-1], "").startswith(f"{row[4]}_")] if parts_of else rows
     dropped["total of other answers"] += len(rows) - len(answers)
-    sheet = source.tabled(list(FIELDS.values()), answers)
+    sheet = document.tabled(list(FIELDS.values()), answers)
     columns = sheet.read({role: at for at, role in enumerate(FIELDS)}, options)
     found = Found(sheet, columns, *cells.scores(columns["correct"]), dropped=dict(dropped), steps_by_time=True)
     found.voided, found.labels = [event.lower() for event in voided], {"item_texts": titles}
-    if "statements" in source.wrapper:
-        found.last_page = not msgspec.json.decode(source.wrapper.get("more", b"null"))
+    if "statements" in document.wrapper:
+        found.last_page = not msgspec.json.decode(document.wrapper.get("more", b"null"))
     return found
 
 

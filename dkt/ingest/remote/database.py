@@ -11,9 +11,9 @@ import pyarrow as pa
 from dkt.errors import BadInput, Unavailable
 from dkt.ingest.column import as_array
 from dkt.ingest.credentials import Address, shown
+from dkt.ingest.documents.sheet import Document
 from dkt.ingest.findings import Findings
 from dkt.ingest.remote import TIMEOUT, scheme
-from dkt.ingest.sources.sheet import Source
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -30,7 +30,7 @@ READ_ONLY = {
 }
 
 
-class Database(Source):
+class Database(Document):
     """It has no sheets: a format that knows its tables asks for their rows."""
 
     def __init__(self, name: str, connection: "sqlalchemy.Connection", prefix: str | None) -> None:

@@ -55,7 +55,7 @@ def _files_under(store: Any, path: str, details: dict[str, Any]) -> Iterator[tup
 
 
 @contextmanager
-def fetched(file: StoredFile) -> Iterator[Path]:
+def fetched(file: StoredFile, under: Path | None) -> Iterator[Path]:
     """A copy on disk, for as long as it is being read."""
 
     def attempt() -> None:
@@ -65,7 +65,7 @@ def fetched(file: StoredFile) -> Iterator[Path]:
         if _mark(details) not in (None, file.revision):
             raise Unavailable(f"{file.name} changed in {shown(file.source)} while it was being read.")
 
-    with tempfile.TemporaryDirectory(prefix="dkt-") as folder:
+    with tempfile.TemporaryDirectory(prefix="dkt-", dir=under) as folder:
         copy = Path(folder, file.name)
         retried(attempt)
         yield copy

@@ -33,7 +33,8 @@ class Sheet:
     load: Callable[[list[int]], list[pa.Array | pa.ChunkedArray]]  # reads these columns and no others
     place: Callable[[int], str]
     top: Callable[[], Iterable[Iterable[Any]]]  # the first few rows
-    # Once it has been read: the columns of --where that it has, and how many rows they left out.
+    # Once it has been read: its rows, the columns of --where that it has, and how many rows they left out.
+    size: int = 0
     filters: list[str] = field(default_factory=list)
     left_out: int = 0
 
@@ -92,11 +93,11 @@ class Sheet:
         for name, index in where.items():
             codes, texts = columns[index].parse(lambda text: an_id(text).casefold())
             keep &= np.isin(np.array(texts, str), [an_id(one.strip()).casefold() for one in options.where[name]])[codes]
-        self.filters, self.left_out = list(where), int(np.count_nonzero(~filler & ~keep))
+        self.size, self.filters, self.left_out = len(rows), list(where), int(np.count_nonzero(~filler & ~keep))
         return {role: columns[at] if keep.all() else columns[at].filter(keep) for role, at in wanted.items()}
 
 
-class Source:
+class Document:
     """One table's worth of a file."""
 
     name: str
@@ -106,3 +107,7 @@ class Source:
 
     def sheet(self, is_header: Callable[[Sheet], object]) -> Sheet | None:
         return next(filter(is_header, self.sheets), None)
+
+    def pieces(self) -> list[Callable[[], "Document"]]:
+        """Each opens a document with the same header and top, that loads only one stretch of the rows."""
+        return [lambda: self]

@@ -14,9 +14,9 @@ import pyarrow as pa
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.column import as_array
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.files import File
 from dkt.ingest.findings import Findings
-from dkt.ingest.sources.sheet import Sheet, Source
 
 T = TypeVar("T")
 Scalar = str | int | float | bool | None
@@ -32,7 +32,7 @@ def is_json(start: bytes) -> bool:
     return bool(START.match(start) or LOGGED.match(start))
 
 
-class Records(Source):
+class JsonRecords(Document):
     """Each record is decoded only as far as a format asks, so that the fields it does not use are never built."""
 
     def __init__(self, file: File, findings: Findings) -> None:

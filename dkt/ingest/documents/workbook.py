@@ -12,9 +12,9 @@ import pyarrow as pa
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.column import as_array, cell_text
+from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.files import File, refusing_damage
 from dkt.ingest.findings import Findings
-from dkt.ingest.sources.sheet import Sheet, Source
 
 DECLARED = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 FILLED = re.compile(rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
@@ -24,7 +24,7 @@ SKIPPED = re.compile(
 )
 
 
-class Worksheet(Source):
+class Worksheet(Document):
     def __init__(self, name: str, title: str, cells: Any) -> None:
         self.name, self.cells, self.findings = f"{name}, sheet {title}", cells, Findings()
         top = [[cell_text(cell) for cell in row] for row in islice(cells.iter_rows(), 2 * limits.HEADER_ROWS)]
