@@ -26,5 +26,5 @@ Columns = Annotated[
 Skills = Annotated[str | None, Field(description="The path of a table with the columns item and skill.")]
 Format = Annotated[str | None, Field(description="The exports' format, if not the one that is recognised.")]
 Reading = Annotated[dict[str, Any] | None, Field(description='Other reading options, such as {"pass_mark": 0.5}.')]
-Workers = Annotated[int, Field(description="Spread the trainings over a Dask cluster of so many local workers.")]
-Scheduler = Annotated[str | None, Field(description="Spread the trainings over the Dask cluster at this address.")]
+Workers = Annotated[int, Field(description="Spread the work over a Dask cluster of so many local workers.")]
+Scheduler = Annotated[str | None, Field(description="Spread the work over the Dask cluster at this address.")]

@@ -10,14 +10,16 @@ from pydantic import Field
 from dkt import models
 from dkt.datasets import with_published_split
 from dkt.models.recipe import Recipe
-from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills, Source
+from flows.parameters import Columns, Format, Model, Name, Reading, Scheduler, Settings, Skills, Source, Workers
 from flows.prepare import listed, prepare, read_options
+from flows.workers import mapper
 from tasks import replay
 from tasks.cache import Output
 from tasks.evaluate import groups, metrics
 from tasks.log import Logged
 from tasks.operations.recovery import watched
 from tasks.predictions import write_predictions
+from tasks.read import Reads
 from tasks.sources import SAMPLE, check_output
 from tasks.sources.provenance import Provenance
 from tasks.split import split
@@ -42,6 +44,8 @@ def pipeline(
     format: Format = None,
     reading: Reading = None,
     predictions: Annotated[str | None, Field(description=PREDICTIONS)] = None,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
 ) -> dict[str, Any]:
     """Train a model on exports, score it forward in time and on unseen students, and register it in MLflow."""
     check_name(name)
@@ -50,7 +54,8 @@ def pipeline(
     if predictions:
         check_output(Path(predictions), sources, options)
     origin = registry.SAMPLE if sources == [SAMPLE] else registry.RUN
-    data = prepare(source, options)
+    with mapper(workers, scheduler) as map:
+        data = prepare(source, options, map)
     splits = split(data.cleaned)
     done = train_and_log(data.cleaned, splits, recipe, Destination(name, origin=origin, data=Provenance.of(sources)))
     assert done.replayed and done.page
@@ -89,7 +94,7 @@ def pipeline(
     }
 
 
-def _timings(**stages: Sequence[Output | Logged]) -> dict[str, dict[str, Any]]:
+def _timings(**stages: Sequence[Output | Reads | Logged]) -> dict[str, dict[str, Any]]:
     return {
         name: {"seconds": round(sum(run.seconds for run in runs), 3), "cached": all(run.cached for run in runs)}
         for name, runs in stages.items()

@@ -13,8 +13,9 @@ from dkt import models
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
 from dkt.models.recipe import Recipe
-from flows.parameters import Columns, Format, Model, Name, Reading, Settings, Skills
+from flows.parameters import Columns, Format, Model, Name, Reading, Scheduler, Settings, Skills, Workers
 from flows.prepare import listed, read_options
+from flows.workers import mapper
 from tasks import replay, store
 from tasks.cache import Output, key
 from tasks.challenge import challenge
@@ -48,6 +49,8 @@ def retrain(
     reports: str | None = None,
     notify: str | list[str] | None = None,
     folder: str | None = None,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
 ) -> Result:
     """Train on a course's sources (by default `inbox` under DKT_HOME), and promote the model if it earns it.
 
@@ -67,7 +70,15 @@ def retrain(
         if to := Path(reports).expanduser().resolve() if reports else None:
             check_output(to / "page.html", inbox.or_inbox(sources), options, also=[".html"])
 
-        cleaned, result = _read_and_decide(night, sources, options, recipe, settle_seconds)
+        memory = inbox.Memory.load(name)
+        options, known_items = memory.following(options)
+        with mapper(workers, scheduler) as map:
+            gathered = inbox.gather(sources, options, memory, settle_seconds, map)
+            cleaned = None if gathered.reason else clean(gathered.reads, options, known_items, map)
+        result: Result = {"reason": gathered.reason}
+        if cleaned:
+            to_mlflow = Destination(name, origin=registry.RETRAINING, data=Provenance.of(inbox.or_inbox(sources)))
+            result = {"data": _checked(night, cleaned, options)} | _decide(gathered.memory, cleaned, recipe, to_mlflow)
         result = {"trained": False, "promoted": False, "champion": registry.champion(name), "reports": []} | result
         night.outcome, night.reason = _outcome(result), result["reason"]
         get_run_logger().info(result["reason"])
@@ -76,22 +87,12 @@ def retrain(
         return result
 
 
-def _read_and_decide(
-    night: nights.Night, sources: list[str], options: ReadOptions, recipe: Recipe, settle_seconds: float
-) -> tuple[Output | None, Result]:
-    memory = inbox.Memory.load(night.name)
-    options, known_items = memory.following(options)
-    gathered = inbox.gather(sources, options, memory, settle_seconds)
-    if gathered.reason:
-        return None, {"reason": gathered.reason}
-
-    cleaned = clean(gathered.reads, options, known_items)
+def _checked(night: nights.Night, cleaned: Output, options: ReadOptions) -> Result:
     data = cleaned.json("summary.json")
     if data["looks_leaky"]:
         raise BadInput(next(finding["message"] for finding in data["findings"] if finding["kind"] == "leak"))
     night.note(seen.newest_answer(cleaned), data["findings"], options.accept)
-    to = Destination(night.name, origin=registry.RETRAINING, data=Provenance.of(inbox.or_inbox(sources)))
-    return cleaned, {"data": data} | _decide(gathered.memory, cleaned, recipe, to)
+    return data
 
 
 def _decide(memory: inbox.Memory, cleaned: Output, recipe: Recipe, to: Destination) -> Result:

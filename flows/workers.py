@@ -43,7 +43,7 @@ def trial_runner(trial: Callable[..., Any], workers: int, scheduler: str | None)
 def mapper(workers: int, scheduler: str | None) -> "Iterator[Map | None]":
     """A `map` that runs on the cluster, or None if the work is to stay in this process."""
     with _cluster(workers, scheduler) as client:
-        yield client and partial(_map, client)
+        yield partial(_map, client) if client else None
 
 
 def _map(client: "Client", function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:

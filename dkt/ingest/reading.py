@@ -61,8 +61,7 @@ class Clues:
         skills = found.skills.dictionary.to_pylist() if found.skills is not None else []
         words = [skill for skill in skills if not skill.replace("~~", "").isdigit()]
         unscaled = np.isnan(found.full_marks)
-        credits = [[] if found.credit is None else np.unique(found.credit[found.marks == mark]) for mark in (1, 0)]
-        passed, failed = ([float(credit) for credit in some if credit > 0] for some in credits)
+        credit = np.broadcast_to(np.nan, len(found.marks)) if found.credit is None else found.credit
         return cls(
             days=list(found.times.days) if found.times else [],
             numbers=found.times.extremes if found.times else [],
@@ -71,8 +70,8 @@ class Clues:
             skill_numbers=len(skills) - len(words),
             unscaled=int(np.count_nonzero(unscaled)),
             unscaled_marks=int(np.count_nonzero(unscaled & (found.marks > 0) & (found.marks != 1))),
-            passed=passed,
-            failed=failed,
+            passed=np.unique(credit[(found.marks == 1) & (credit > 0)]).tolist(),
+            failed=np.unique(credit[(found.marks == 0) & (credit > 0)]).tolist(),
         )
 
 

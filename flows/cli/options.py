@@ -95,6 +95,8 @@ from_option = click.option(
     help="A model folder, a version or an MLflow URI. By default the champion, else the newest version.",
 )
 sources_argument = click.argument("source", nargs=-1, required=True)
+workers_option = click.option("--workers", default=1, metavar="N", help="Spread the work over a local Dask cluster.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Spread the work over an existing Dask cluster.")
 as_published_option = click.option("--as-published", is_flag=True, help="Neither merge nor order rows. This leaks.")
 
 

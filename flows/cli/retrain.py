@@ -14,8 +14,10 @@ from flows.cli.options import (
     model_option,
     name_option,
     reading_options,
+    scheduler_option,
     settings_option,
     training_parameters,
+    workers_option,
 )
 from tasks.runtime.home import home, where
 
@@ -26,8 +28,12 @@ from tasks.runtime.home import home, where
 @model_option
 @settings_option()
 @name_option
+@workers_option
+@scheduler_option
 @reading_options
-def retrain(source: list[str], reports: str | None, notify: list[str], **training: Any) -> None:
+def retrain(
+    source: list[str], reports: str | None, notify: list[str], workers: int, scheduler: str | None, **training: Any
+) -> None:
     """Train on new exports, and promote the model unless it is unsound."""
     # Before anything is written, in case this is the wrong working directory.
     if not (source or (inbox := home() / "inbox").exists()):
@@ -35,7 +41,7 @@ def retrain(source: list[str], reports: str | None, notify: list[str], **trainin
     if not home().exists():  # or else a missing source is a failed night, with its alert
         check_exist(source)
     refuse_stray_home(source)
-    parameters = training_parameters(**training)
+    parameters = training_parameters(**training) | {"workers": workers, "scheduler": scheduler}
     result = run_flow(_flow, source=list(source), reports=reports, notify=notify, **parameters)
     print_result(result, _summary(result))
 

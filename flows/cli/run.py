@@ -18,8 +18,10 @@ from flows.cli.options import (
     name_option,
     name_words,
     reading_options,
+    scheduler_option,
     settings_option,
     training_parameters,
+    workers_option,
 )
 
 
@@ -32,6 +34,8 @@ from flows.cli.options import (
     "--predictions", metavar="FILE", help="Write the test answers with their probabilities: .csv, .parquet or .xlsx."
 )
 @as_published_option
+@workers_option
+@scheduler_option
 @reading_options
 def run(
     source: list[str], model: str, settings: dict[str, str], name: str, reading: ReadingArguments, **more: Any

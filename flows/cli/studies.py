@@ -18,13 +18,12 @@ from flows.cli.options import (
     name_option,
     name_words,
     reading_options,
+    scheduler_option,
     settings_option,
     sources_argument,
     training_parameters,
+    workers_option,
 )
-
-workers_option = click.option("--workers", default=1, metavar="N", help="Spread trials over a local Dask cluster.")
-scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Spread trials over an existing Dask cluster.")
 
 
 @click.command(cls=Command, epilog=SOURCES)

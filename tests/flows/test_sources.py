@@ -65,7 +65,7 @@ def test_nights_of_a_moodle_course(moodle, home):
 
 def test_nights_of_a_bucket(s3, bucket, export, home, monkeypatch):
     fetched, fetch = [], reader.fetched
-    monkeypatch.setattr(reader, "fetched", lambda file: fetched.append(file.path) or fetch(file))
+    monkeypatch.setattr(reader, "fetched", lambda file, under: fetched.append(file.path) or fetch(file, under))
     bucket.put("week1.csv", export)
     assert retrain(bucket.url, "elo")["champion"] == 1
     assert not retrain(bucket.url, "elo")["trained"]

@@ -55,7 +55,7 @@ def _check_scale(part: Part, options: ReadOptions, findings: Findings) -> None:
         items.append(
             pa.table([item, credit], ["item", "of"]).group_by("item").aggregate([("of", "max"), ("of", "count")])
         )
-        one_point += np.count_nonzero(credit.to_numpy() == 1 / max_score)
+        one_point += int(np.count_nonzero(credit.to_numpy() == 1 / max_score))
     totals = pa.concat_tables(items).group_by("item").aggregate([("of_max", "max"), ("of_count", "sum")])
     best, count = totals["of_max_max"].to_numpy(), totals["of_count_sum"].to_numpy()
     low = np.nanmax(best) <= max(1 / max_score, 0.1)

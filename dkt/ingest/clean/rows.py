@@ -18,8 +18,9 @@ ABSENT = -1  # of a code, a result or a step
 LAST = np.iinfo(np.int64).max  # of a time or an event id: rows that lack one sort after those that have one
 NAMED_EVENTS = -(2**62)  # event ids that are not numbers are numbered from here
 CODED = ("student", "item", "skills", "split")
-WHERE_ABSENT = dict.fromkeys([*CODED, "part", "row", "step"], np.int32(ABSENT)) | {"correct": np.int8(ABSENT)}
-WHERE_ABSENT |= {"credit": np.float64("nan"), "time": np.int64(LAST), "event": np.int64(LAST)}
+WHERE_ABSENT: dict[str, np.generic] = dict.fromkeys([*CODED, "part", "row", "step"], np.int32(ABSENT))
+WHERE_ABSENT |= {"correct": np.int8(ABSENT), "credit": np.float64("nan")}
+WHERE_ABSENT |= {"time": np.int64(LAST), "event": np.int64(LAST)}
 NO_NAMES = pa.array([], pa.string())
 Batch = list[tuple[int, Piece]]  # pieces that are loaded together, each with the number of its part
 
