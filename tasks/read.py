@@ -107,12 +107,13 @@ def clean(reads: Reads, options: ReadOptions, known_items: Sequence[str] = (), m
 
     def build(folder: Path) -> None:
         from dkt.ingest.clean import clean_partitions
-        from dkt.ingest.workspace import Workspace, with_progress
+        from dkt.ingest.workspace import Workspace
         from dkt.partitions import write_partitions
+        from dkt.progress import with_progress
 
         with scratch() as waiting:
             answers, summary = clean_partitions(load(found), options, set(known_items), Workspace(waiting, map))
-            write_partitions(with_progress("Writing", answers, len(answers)), folder / "answers.parquet")
+            write_partitions(with_progress(answers, "Writing", len(answers)), folder / "answers.parquet")
         (folder / "summary.json").write_text(json.dumps(summary.model_dump() | {"as_published": options.as_published}))
 
     # A file's name matters only where it says which quiz the file is of.

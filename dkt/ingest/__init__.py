@@ -1,5 +1,5 @@
 """From exports to answers: `places` lists what is to be read, `remote` reaches what is not on disk, `documents` opens
-a file, one of `formats` finds its columns, `reading` decides how to read them, `apply` reads them, and `clean` makes
+a file, one of `formats` finds its columns, `infer` decides how to read them, `apply` reads them, and `clean` makes
 one history of them all. `chain` runs all of that.
 """
 

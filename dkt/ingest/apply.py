@@ -43,22 +43,22 @@ def apply(reading: Reading, found: Found, first_row: int, forgotten: Forgotten, 
     credit = _credit(found, reading)
     # The margin forgives division's rounding: 2.1 of 3 reaches a pass mark of 0.7.
     correct = pa.array((credit >= reading.pass_mark - 1e-9).view(np.int8), mask=np.isnan(credit))
-    table = table.append_column("correct", correct)
-    if ((credit != 0) & (credit != 1) & ~np.isnan(credit)).any():
-        table = table.append_column("credit", pa.array(credit, from_pandas=True))
+    table = table.append_column("correct", correct).append_column("credit", pa.array(credit, from_pandas=True))
     kept = forgotten.left_out_of(table)
     facts["dropped"] = found.dropped | {REASON: len(table) - len(kept)}
     facts["dropped"]["left out by --where"] = found.sheet.left_out * found.per_row
-    facts["counts"] = found.counts | _time_counts(kept)
-    return Part(
-        name=found.sheet.name,
-        pieces=[workspace.keep(kept)],
-        columns=sorted(kept.column_names),
-        reach=[(name in rows and pc.max(kept[name]).as_py()) or 0 for name in ("time", "event")],
-        reading=reading.model_dump(exclude_defaults=True),
-        inherited={},
-        **facts,
-    )
+    stated = reading.model_dump(exclude_defaults=True)
+    return with_rows(Part(name=found.sheet.name, reading=stated, **facts), kept, workspace)
+
+
+def with_rows(part: Part, rows: pa.Table, workspace: Workspace) -> Part:
+    """The part with these rows, set aside, and with what cleaning must know of them beforehand."""
+    if "credit" in rows.column_names and not _is_partial(rows["credit"].to_numpy()).any():
+        rows = rows.drop_columns("credit")  # it says no more than `correct`
+    columns = sorted(rows.column_names)
+    reach = [(name in columns and pc.max(rows[name]).as_py()) or 0 for name in ("time", "event")]
+    counts = part.counts | (_time_counts(rows) if "time" in columns else {})
+    return replace(part, pieces=[workspace.keep(rows)], columns=columns, reach=reach, counts=counts)
 
 
 def finished(part: Part, found: Found) -> Part:
@@ -137,18 +137,19 @@ def _labels(found: Found, rows: dict[str, pa.Array]) -> dict[str, dict[str, str]
     }
 
 
+def _is_partial(credit: np.ndarray) -> np.ndarray:
+    return (credit != 0) & (credit != 1) & ~np.isnan(credit)
+
+
 def _time_counts(rows: pa.Table) -> dict[str, int]:
     """What tells how overlapping files can be compared."""
-    if "time" not in rows.column_names:
-        return {}
-    times = rows["time"].drop_null().to_numpy()
-    events = [
-        rows[name].filter(rows["time"].is_valid()) for name in ("event", "event_name") if name in rows.column_names
-    ]
+    times = rows["time"].to_numpy()  # floats if some are missing, which hold today's microseconds exactly
+    timed = times == times
+    ids = [rows[name].is_valid().to_numpy() for name in ("event", "event_name") if name in rows.column_names]
     return {
-        "timed": len(times),
-        "timed with seconds": int(np.count_nonzero(times % MINUTE)),
-        "timed without id": events[0].null_count if events else len(times),
+        "timed": int(timed.sum()),
+        "timed with seconds": int(np.count_nonzero(times[timed].astype(np.int64) % MINUTE)),
+        "timed without id": int((timed & ~ids[0] if ids else timed).sum()),
     }
 
 

@@ -45,7 +45,8 @@ def ids(column: Column, parse: Callable[[str], str] | None = None, limit: int | 
     codes, texts = column.distinct()
     if limit and len(texts) > limit:
         raise limits.too_many_skills()
-    if pc.ascii_is_decimal(texts).true_count == len(texts):  # plain numbers need no tidying
+    tidy = r"^[\w-]+$" if parse in (None, a_student) else r"^\d+$"  # as most are, which spares Python a million calls
+    if pc.match_substring_regex(texts, tidy).true_count == len(texts):
         return pa.DictionaryArray.from_arrays(codes, texts)
     return encode(*column.parse(parse or an_id, (codes, unescape_formulas(texts))))
 

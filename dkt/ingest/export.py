@@ -86,11 +86,11 @@ class Part(Facts):
     """
 
     name: str
-    pieces: list[Piece]
-    columns: list[str]
-    reach: list[int]  # the latest time and the greatest event id
     reading: dict[str, Any]
-    inherited: dict[str, Any]  # the conventions that came with answers which dkt wrote
+    pieces: list[Piece] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    reach: list[int] = field(default_factory=list)  # the latest time and the greatest event id
+    inherited: dict[str, Any] = field(default_factory=dict)  # the conventions that came with answers which dkt wrote
 
     @property
     def size(self) -> int:

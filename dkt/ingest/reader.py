@@ -2,8 +2,10 @@
 
 import codecs
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate, groupby
 from pathlib import Path
@@ -15,6 +17,7 @@ from dkt.answers import LABELS, conventions, labels
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.apply import apply, finished
+from dkt.ingest.bundles import Bundle, bundles
 from dkt.ingest.documents import open_files, typed
 from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Export, Found, Part
@@ -22,7 +25,8 @@ from dkt.ingest.forgotten import Forgotten
 from dkt.ingest.formats import FORMATS, ROW_BY_ROW, answer_log, table
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place
-from dkt.ingest.reading import Clues, Reading, infer
+from dkt.ingest.infer import Clues, infer
+from dkt.ingest.reading import Reading
 from dkt.ingest.remote import retried
 from dkt.ingest.remote.database import Database, connected
 from dkt.ingest.remote.store import StoredFile, fetched
@@ -53,9 +57,13 @@ class Reader:
     workspace: Workspace = IN_MEMORY
     forgotten: Forgotten = NOBODY
 
+    def __post_init__(self) -> None:
+        if self.options.format and self.options.format not in FORMATS:
+            raise BadInput(f"{self.options.format} is not a format. The formats are {', '.join(FORMATS)}.")
+
     def read_all(self, places: Sequence[Place]) -> Iterator[Export]:
         """Workers share small files between them, and the pieces of a large one."""
-        on_worker = Reader(self.options, self.workspace.local, self.forgotten)
+        on_worker = replace(self, workspace=self.workspace.local)
         for are_small, run in groupby(places, _is_small):
             if not are_small:
                 yield from map(self.read, run)
@@ -66,8 +74,24 @@ class Reader:
             for exports in self.workspace.run("Reading files", on_worker._read_each, batches, here=map):
                 yield from exports
 
-    def _read_each(self, places: Sequence[Place]) -> list[Export]:
-        return [self.read(place) for place in places]
+    def _read_each(self, files: list[Path]) -> list[Export]:
+        parts: dict[Path, Part] = {}
+        for bundle in bundles(files):
+            with suppress(BadInput):  # reading the file at fault on its own names it
+                parts.update(zip(bundle.files, self._read_bundle(bundle), strict=False))
+        return [Export(file.name, [parts[file]]) if file in parts else self.read(file) for file in files]
+
+    def _read_bundle(self, bundle: Bundle) -> list[Part]:
+        """None, unless its files are plain tables that all read alike."""
+        with tempfile.NamedTemporaryFile(prefix="dkt-", dir=self.workspace.folder) as joined:
+            (path := Path(joined.name)).write_bytes(bundle.text)
+            for documents in open_files(path, self.options, self.workspace.folder):
+                format, found, others = self._recognise(documents[0])
+                if found and format == table.NAME and not others and not documents[0].findings:
+                    whole = replace(self, workspace=IN_MEMORY)._read_pieces(format, found, [])
+                    if bundle.reads_alike(whole, found, self.options):
+                        return bundle.parted(finished(whole, found), self.workspace)
+        return []
 
     def read(self, place: Place) -> Export:
         if isinstance(place, DatabaseUrl):
@@ -92,8 +116,6 @@ class Reader:
     def parts(self, documents: list[Document]) -> list[Part]:
         """Of one file. A workbook may have sheets of notes and charts beside those with answers."""
         format, name = self.options.format, documents[0].name
-        if format and format not in FORMATS:
-            raise BadInput(f"{format} is not a format. The formats are {', '.join(FORMATS)}.")
         parts = [part for document in documents if (part := self._part(document))]
         if not parts and format not in (None, table.NAME):
             raise BadInput(f"{name} is not in the format {format}. Leave out --format to recognise it.")
@@ -111,23 +133,29 @@ class Reader:
         return parts
 
     def _part(self, document: Document) -> Part | None:
+        format, found, others = self._recognise(document)
+        if not found:
+            return None
+        part = finished(self._read_pieces(format, found, others), found)
+        part.findings += document.findings
+        if (written := document.written) is not None:
+            part.inherited = conventions(written)
+            part.labels = {kind: labels(written, kind) | part.labels.get(kind, {}) for kind in LABELS}
+        return replace(part, labels=self.forgotten.left_out_of_labels(part.labels))
+
+    def _recognise(self, document: Document) -> tuple[str, Found | None, list[Opener]]:
+        """The format, what it finds in the first piece, and the other pieces."""
         # The format that a model's exports were forced into is tried first.
         likeliest = sorted(FORMATS, key=lambda name: name != self.options.kept.get("format"))
         for format in [self.options.format] if self.options.format else likeliest:
             first, *others = document.pieces() if format in ROW_BY_ROW else [lambda: document]
             if found := FORMATS[format].read(first(), self.options):
-                part = finished(self._read_pieces(format, found, others), found)
-                part.findings += document.findings
-                if (written := document.written) is not None:
-                    part.inherited = conventions(written)
-                    part.labels = {kind: labels(written, kind) | part.labels.get(kind, {}) for kind in LABELS}
-                part.labels = self.forgotten.left_out_of_labels(part.labels)
-                return part
-        return None
+                break
+        return format, found, others
 
     def _read_pieces(self, format: str, first: Found, others: list[Opener]) -> Part:
         """Look at every piece, decide once how they are read, and then read each."""
-        on_worker = Reader(self.options, self.workspace.local, self.forgotten)
+        on_worker = replace(self, workspace=self.workspace.local)
         seen = list(self.workspace.run("Inspecting", partial(on_worker._inspect, format), others))
         reading = infer(format, first, reduce(added, (clues for clues, _ in seen), Clues.of(first)), self.options)
         part = apply(reading, first, 0, self.forgotten, self.workspace)

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +12,7 @@ import pyarrow.compute as pc
 from dkt.ingest.cells import cast, without_missing
 from dkt.ingest.column import BadCell, Column
 from dkt.ingest.days import a_day
-
-if TYPE_CHECKING:
-    from dkt.ingest.reading import Reading
+from dkt.ingest.reading import Reading
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -57,7 +54,7 @@ class Times:
         """The dates of times that are spelled out."""
         return {day for day, _, _ in self._starts[1]} - {""} if self.values.type == pa.string() else set()
 
-    def read(self, reading: "Reading") -> pa.Array:
+    def read(self, reading: Reading) -> pa.Array:
         if self.values.type == pa.float64():
             return self._counted(reading)
         if self.values.type == pa.string():
@@ -66,7 +63,7 @@ class Times:
             self.values.cast(pa.int64()) if self.values.type == UTC else _to_utc(self.values, reading)
         )
 
-    def _counted(self, reading: "Reading") -> pa.Array:
+    def _counted(self, reading: Reading) -> pa.Array:
         numbers, unit = self.values.to_numpy(zero_copy_only=False), reading.time_unit
         missing = np.isnan(numbers) | ((numbers == 0) & (not reading.from_start))
         if missing.all():
@@ -104,7 +101,7 @@ class Times:
     def _starts(self) -> tuple[np.ndarray, list[tuple[str, int, float]]]:
         return self.column.parse(_day_and_hour, self.column.holding(pc.list_element(self._halves, 0)).distinct())
 
-    def _spelled(self, reading: "Reading") -> pa.Array:
+    def _spelled(self, reading: Reading) -> pa.Array:
         missing = self.values.is_null().to_numpy(zero_copy_only=False)
         start, starts = self._starts
         days, hours, halves = zip(*starts, strict=True)
@@ -156,10 +153,10 @@ def _without_never(times: pa.Array) -> pa.Array:
     low, high = pc.min_max(times).as_py().values()
     if low is None or low >= DAY or low < high < EARLIEST:
         return times
-    return pc.if_else(pc.equal(times, low), None, times)
+    return pc.if_else(pc.less(times, DAY), None, times)
 
 
-def _to_utc(local: pa.Array, reading: "Reading") -> pa.Array:
+def _to_utc(local: pa.Array, reading: Reading) -> pa.Array:
     if reading.timezone:
         local = pc.assume_timezone(local.cast(LOCAL), reading.timezone, ambiguous="earliest", nonexistent="latest")
     return local.cast(pa.int64())
@@ -174,7 +171,7 @@ def _day_and_hour(text: str) -> tuple[str, int, float]:
     return day if np.isnan(half) else day[:-2].strip(), int(match[2]), half
 
 
-def _minutes_on(text: str, reading: "Reading") -> tuple[float, float, float]:
+def _minutes_on(text: str, reading: Reading) -> tuple[float, float, float]:
     """Microseconds past the hour, hours to add for a.m. or p.m., and the zone's offset; NaN where not stated."""
     match = MINUTES_ON.fullmatch(text)
     if not match:

@@ -9,24 +9,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from tqdm import tqdm
 
+from dkt.progress import with_progress
 from dkt.sorting import sort_order
 
 T = TypeVar("T")
 # As Python's `map`, so the results keep their order.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)  # more would double the time of a small file
 THREADS = 2  # each holds a piece in memory
 
 
 def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
     with ThreadPoolExecutor(THREADS) as threads:
         yield from threads.map(function, items)
-
-
-def with_progress(label: str, items: Iterable[T], count: int) -> Iterable[T]:
-    """A terminal shows it, if it takes a while."""
-    return tqdm(items, label, total=count, leave=False, delay=2, disable=None)
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Piece:
         table = self.stored
         if isinstance(table, Path):
             with pa.OSFile(str(table)) as file:
-                table = pa.ipc.open_file(file).read_all()
+                table = pa.ipc.open_file(file, options=ONE_THREAD).read_all()
         for change in self.changes:
             table = change(table)
         return table
@@ -58,7 +54,7 @@ class Workspace:
         """Each item's result, in order."""
         if len(items) <= 1:
             return [function(item) for item in items]
-        return with_progress(label, (self.map or here)(function, items), len(items))
+        return with_progress((self.map or here)(function, items), label, len(items))
 
     @property
     def local(self) -> "Workspace":
@@ -91,7 +87,7 @@ def collect(scattered: list[Path], partition: int) -> pa.Table:
     tables = []
     for path in scattered:
         with pa.OSFile(str(path)) as file:
-            tables.append(pa.table(pa.ipc.open_file(file).get_batch(partition)))
+            tables.append(pa.table(pa.ipc.open_file(file, options=ONE_THREAD).get_batch(partition)))
     return pa.concat_tables(tables, promote_options="default")
 
 

@@ -157,3 +157,33 @@ def test_cleaned_answers_keep_the_pass_mark_that_all_their_pieces_show(tmp_path)
     frame = last(frame, "credit", 0.8, 0.5)
     answers, summary = same_either_way(tmp_path, *saved(tmp_path, frame, kind="parquet"))
     assert summary.readings[0]["pass_mark"] == 0.5 and answers["credit"].type == pa.float64()
+
+
+def in_one_file(column, usual, rare):
+    frame = log(1200)
+    return frame.assign(**{column: np.where(frame["user"] == 7, rare, usual)})
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "at_once"),
+    [
+        (log(), {}, True),
+        (log().assign(name=lambda rows: "Pupil " + rows["user"].astype(str), question_text="Why?"), {}, True),
+        (log().assign(log_id=lambda rows: "x" + rows["log_id"].astype(str)), {"questions": True}, True),
+        (in_one_file("correct", log(1200)["correct"], 0.5), {"pass_mark": 0.5}, True),
+        (in_one_file("time", "13/02/2026 10:00", "01/02/2026 10:00").drop(columns="item"), {"dates": "day-first"}, True),
+        (in_one_file("time", "13/02/2026 10:00", "01/02/2026 10:00"), {}, False),
+        (in_one_file("correct", log(1200)["correct"], -1), {}, False),
+        (in_one_file("correct", "1", "maybe"), {}, False),
+        (in_one_file("log_id", [f"x{number}" for number in range(1200)], np.arange(1200).astype(str)), {}, False),
+        (in_one_file("skill", "a", ["NA", "1"] * 600), {}, False),
+        (in_one_file("question_text", "Why?", "How?"), {}, False),
+        (pd.concat([log(), *[log().query("user == 7")] * 2]).assign(log_id=lambda rows: range(len(rows))), {}, False),
+        (log(), {"where": {"skill": [1, 2]}}, False),
+    ],
+)
+def test_small_files_read_at_once_give_what_each_gives_alone(tmp_path, monkeypatch, frame, options, at_once):
+    paths, alone, read = saved(tmp_path, *(rows for _, rows in frame.groupby("user"))), [], Reader.read
+    monkeypatch.setattr(Reader, "read", lambda self, file: alone.append(self.workspace.folder) or read(self, file))
+    same_either_way(tmp_path, *paths, rows=10_000, **options)
+    assert (tmp_path not in alone) == at_once
