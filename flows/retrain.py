@@ -63,7 +63,7 @@ def retrain(
     """
     store.check_name(name)
     sources = listed(folder or source or [])
-    with nights.recorded(name, str(flow_run.id), listed(notify or [])) as night:
+    with nights.recorded(name, str(flow_run.id), listed(notify or [])) as night, mapper(workers, scheduler) as map:
         recipe, options = Recipe.of(model, settings), read_options(columns, skills, format, reading)
         if options.as_published:
             raise BadInput("Retraining cannot use as_published: a leaky model is never registered.")
@@ -72,9 +72,8 @@ def retrain(
 
         memory = inbox.Memory.load(name)
         options, known_items = memory.following(options)
-        with mapper(workers, scheduler) as map:
-            gathered = inbox.gather(sources, options, memory, settle_seconds, map)
-            cleaned = None if gathered.reason else clean(gathered.reads, options, known_items, map)
+        gathered = inbox.gather(sources, options, memory, settle_seconds, map)
+        cleaned = None if gathered.reason else clean(gathered.reads, options, known_items, map)
         result: Result = {"reason": gathered.reason}
         if cleaned:
             to_mlflow = Destination(name, origin=registry.RETRAINING, data=Provenance.of(inbox.or_inbox(sources)))
@@ -83,7 +82,7 @@ def retrain(
         night.outcome, night.reason = _outcome(result), result["reason"]
         get_run_logger().info(result["reason"])
         if to and cleaned and (version := registry.in_use(name)):
-            result["reports"] = class_reports(name, version, cleaned, to, sources)
+            result["reports"] = class_reports(name, version, cleaned, to, sources, map)
         return result
 
 

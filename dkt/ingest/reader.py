@@ -23,9 +23,9 @@ from dkt.ingest.documents.sheet import Document
 from dkt.ingest.export import Export, Found, Part
 from dkt.ingest.forgotten import Forgotten
 from dkt.ingest.formats import FORMATS, ROW_BY_ROW, answer_log, table
+from dkt.ingest.infer import Clues, infer
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place
-from dkt.ingest.infer import Clues, infer
 from dkt.ingest.reading import Reading
 from dkt.ingest.remote import retried
 from dkt.ingest.remote.database import Database, connected

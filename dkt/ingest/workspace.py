@@ -54,7 +54,7 @@ class Workspace:
         """Each item's result, in order."""
         if len(items) <= 1:
             return [function(item) for item in items]
-        return with_progress((self.map or here)(function, items), label, len(items))
+        return with_progress((self.map or here)(function, items), label, len(items), "piece")
 
     @property
     def local(self) -> "Workspace":

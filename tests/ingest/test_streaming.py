@@ -171,7 +171,11 @@ def in_one_file(column, usual, rare):
         (log().assign(name=lambda rows: "Pupil " + rows["user"].astype(str), question_text="Why?"), {}, True),
         (log().assign(log_id=lambda rows: "x" + rows["log_id"].astype(str)), {"questions": True}, True),
         (in_one_file("correct", log(1200)["correct"], 0.5), {"pass_mark": 0.5}, True),
-        (in_one_file("time", "13/02/2026 10:00", "01/02/2026 10:00").drop(columns="item"), {"dates": "day-first"}, True),
+        (
+            in_one_file("time", "13/02/2026 10:00", "01/02/2026 10:00").drop(columns="item"),
+            {"dates": "day-first"},
+            True,
+        ),
         (in_one_file("time", "13/02/2026 10:00", "01/02/2026 10:00"), {}, False),
         (in_one_file("correct", log(1200)["correct"], -1), {}, False),
         (in_one_file("correct", "1", "maybe"), {}, False),
