@@ -12,4 +12,4 @@ def with_progress(items: Iterable[Item], label: str, total: int, unit: str = "pa
         return items
     from tqdm import tqdm
 
-    return tqdm(items, label, total, leave=False, unit=unit, disable=None)
+    return tqdm(items, label, total, leave=False, unit=unit, delay=2, disable=None)

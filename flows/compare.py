@@ -8,8 +8,20 @@ from pydantic import Field
 from dkt.datasets import with_published_split
 from dkt.errors import BadInput
 from dkt.models import names
-from flows.parameters import Columns, Format, Name, Reading, Scheduler, Settings, Skills, Source, Workers
-from flows.prepare import listed, prepare, read_options
+from flows.parameters import (
+    Columns,
+    Format,
+    Name,
+    Reading,
+    Scheduler,
+    Settings,
+    Skills,
+    Source,
+    Workers,
+    listed,
+    read_options,
+)
+from flows.prepare import prepare
 from flows.workers import trial_runner
 from tasks.operations.recovery import watched
 from tasks.sources.provenance import Provenance

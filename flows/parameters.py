@@ -6,7 +6,8 @@ from pydantic import Field
 
 from dkt import models
 from dkt.datasets import DATASETS
-from dkt.ingest.options import ROLES
+from dkt.errors import checked
+from dkt.ingest.options import ROLES, ReadOptions
 
 Source = Annotated[
     str | list[str],
@@ -28,3 +29,14 @@ Format = Annotated[str | None, Field(description="The exports' format, if not th
 Reading = Annotated[dict[str, Any] | None, Field(description='Other reading options, such as {"pass_mark": 0.5}.')]
 Workers = Annotated[int, Field(description="Spread the work over a Dask cluster of so many local workers.")]
 Scheduler = Annotated[str | None, Field(description="Spread the work over the Dask cluster at this address.")]
+
+
+def read_options(
+    columns: dict[str, str] | None, skills: str | None, format: str | None, reading: dict[str, Any] | None, **more: Any
+) -> ReadOptions:
+    named = {"columns": columns, "skills": skills, "format": format, **more}
+    return checked(ReadOptions, (reading or {}) | {name: value for name, value in named.items() if value}, "option")
+
+
+def listed(source: str | list[str]) -> list[str]:
+    return [source] if isinstance(source, str) else source

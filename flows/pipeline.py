@@ -10,8 +10,21 @@ from pydantic import Field
 from dkt import models
 from dkt.datasets import with_published_split
 from dkt.models.recipe import Recipe
-from flows.parameters import Columns, Format, Model, Name, Reading, Scheduler, Settings, Skills, Source, Workers
-from flows.prepare import listed, prepare, read_options
+from flows.parameters import (
+    Columns,
+    Format,
+    Model,
+    Name,
+    Reading,
+    Scheduler,
+    Settings,
+    Skills,
+    Source,
+    Workers,
+    listed,
+    read_options,
+)
+from flows.prepare import prepare
 from flows.workers import mapper
 from tasks import replay
 from tasks.cache import Output

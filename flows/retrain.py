@@ -13,8 +13,19 @@ from dkt import models
 from dkt.errors import BadInput
 from dkt.ingest.options import ReadOptions
 from dkt.models.recipe import Recipe
-from flows.parameters import Columns, Format, Model, Name, Reading, Scheduler, Settings, Skills, Workers
-from flows.prepare import listed, read_options
+from flows.parameters import (
+    Columns,
+    Format,
+    Model,
+    Name,
+    Reading,
+    Scheduler,
+    Settings,
+    Skills,
+    Workers,
+    listed,
+    read_options,
+)
 from flows.workers import mapper
 from tasks import replay, store
 from tasks.cache import Output, key

@@ -24,7 +24,7 @@ from dkt.tutor.curriculum import read_prerequisites
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
 from tasks.runtime.threads import map_in_threads
-from tasks.sources import check_output, read_answers
+from tasks.sources import check_output, read_partitions
 from tasks.sources.provenance import Provenance
 from tasks.store import registry
 
@@ -41,7 +41,7 @@ class Terms:
     only_practised: bool = False
 
 
-def score(
+def write_scores(
     sources: Sequence[str],
     options: ReadOptions,
     output: Path,
@@ -61,20 +61,20 @@ def score(
     rules, at, needs = checked(Rules, terms.rules, "rule"), moment(terms.at), read_prerequisites(terms.prerequisites)
     model, which = load_model(name, reference)
 
-    table, summary = read_answers(sources, options.for_model(model.conventions), model.item_slots)
-    answers = Partitions.of(table)
-    if what == "predictions":
-        counts = write_predictions(output, model, answers, map or map_in_threads)
-    else:
-        assessment = Assessment(model, answers, rules, at, needs, terms.group, map or map_in_threads)
-        summary.findings += assessment.findings
-        counts = {"unknown_skills": len(assessment.skills) - len(model.skills), "learned_answers": 0}
-        if output.suffix.lower() == ".html":
-            write_report(output, assessment, sources, terms.course or name)
-        elif what == "students":
-            write_table(standings(assessment), output)
+    options = options.for_model(model.conventions)
+    with read_partitions(sources, options, model.item_slots, map) as (answers, summary):
+        if what == "predictions":
+            counts = write_predictions(output, model, answers, map or map_in_threads)
         else:
-            write_table(mastery_batches(assessment, terms.only_practised), output)
+            assessment = Assessment(model, answers, rules, at, needs, terms.group, map or map_in_threads)
+            summary.findings += assessment.findings
+            counts = {"unknown_skills": len(assessment.skills) - len(model.skills), "learned_answers": 0}
+            if output.suffix.lower() == ".html":
+                write_report(output, assessment, sources, terms.course or name)
+            elif what == "students":
+                write_table(standings(assessment), output)
+            else:
+                write_table(mastery_batches(assessment, terms.only_practised), output)
     return {"model": which, "output": str(output), **counts, **summary.model_dump()}
 
 

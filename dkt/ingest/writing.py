@@ -11,6 +11,7 @@ from dkt.answers import SCHEMA, conventions, labels, with_version
 from dkt.files.tables import write_table
 from dkt.ingest.clean.skills import skills_sheets
 from dkt.ingest.options import ReadOptions
+from dkt.partitions import Partitions
 
 FIRST_COLUMNS = [*SCHEMA.names, "probability", "known_skills", "known_item"]
 
@@ -31,20 +32,25 @@ def _as_written(answers: pa.Table) -> pa.Table:
     return with_version(pa.table(columns, metadata=answers.schema.metadata))
 
 
-def skills_template(answers: pa.Table) -> pa.Table:
+def skills_template(answers: pa.Table | Partitions) -> pa.Table:
     """A row for each item and skill, with all that the skills file in use has. Blank where there is one to fill in."""
-    item = answers["item"].take(pc.list_parent_indices(answers["skills"]))
-    pairs = pa.table({"item": item, "skill": pc.list_flatten(answers["skills"])}).drop_null()
-    found = pairs.group_by(["item", "skill"]).aggregate([]).to_pydict().values()
+    partitions = Partitions.of(answers)
+    found, answers = {pair for table in partitions for pair in _item_skill_pairs(table)}, partitions[0]
     listed, quizzes = conventions(answers).get("item_skills", {}), labels(answers, "item_quizzes")
     rows = {(item, skill) for item, skills in listed.items() for skill in skills.split("~~")}
-    for item, skill in zip(*found, strict=True):
+    for item, skill in found:
         if item not in listed:
             rows.add((item, "" if skill == item or (listed and skill == quizzes.get(item)) else skill))
     ordered = sorted(rows, key=lambda row: (quizzes.get(row[0], ""), len(row[0]), row))  # Q2 before Q10
     items, skills = (pa.array([row[side] or None for row in ordered], pa.string()) for side in (0, 1))
     about = {"quiz": _looked_up(items, quizzes), "text": _looked_up(items, labels(answers, "item_texts"))}
     return pa.table({"item": items, "skill": skills} | about)
+
+
+def _item_skill_pairs(answers: pa.Table) -> Iterable[tuple[str, str]]:
+    item = answers["item"].take(pc.list_parent_indices(answers["skills"]))
+    pairs = pa.table({"item": item, "skill": pc.list_flatten(answers["skills"])}).drop_null()
+    return zip(*pairs.group_by(["item", "skill"]).aggregate([]).to_pydict().values(), strict=True)
 
 
 def can_bring_up_to_date(path: Path, options: ReadOptions) -> bool:

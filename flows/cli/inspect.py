@@ -24,7 +24,7 @@ def inspect(
     from dkt import ingest
     from dkt.files.tables import check_extension, write_table
     from dkt.ingest.writing import can_bring_up_to_date
-    from tasks.sources import check_output, read_answers
+    from tasks.sources import check_output, read_partitions
 
     options = reading.options.model_copy(update={"as_published": as_published})
     if output:
@@ -34,11 +34,11 @@ def inspect(
         if write_skills.exists() and not can_bring_up_to_date(write_skills, options):
             raise BadInput(f"{write_skills} exists, and what was filled in could be lost. Choose another name.")
     load_secrets(source)
-    answers, summary = read_answers(source, options)
-    if output:
-        ingest.write_answers(answers, output)
-    if write_skills:
-        write_table(ingest.skills_template(answers), write_skills)
+    with read_partitions(source, options) as (answers, summary):
+        if output:
+            ingest.write_answers(answers, output)
+        if write_skills:
+            write_table(ingest.skills_template(answers), write_skills)
 
     result = summary.model_dump()
     layouts = [line for one in result["readings"] for line in _layout(one)]

@@ -1,12 +1,13 @@
 """`dkt predict` and `dkt mastery`."""
 
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from flows.cli.blocks import load_secrets
 from flows.cli.command import Command, Result, print_result
+from flows.cli.launch import run_flow
 from flows.cli.lines import aligned, data_lines
 from flows.cli.options import (
     SOURCES,
@@ -14,31 +15,29 @@ from flows.cli.options import (
     from_option,
     name_option,
     reading_options,
+    scheduler_option,
     settings_option,
     sources_argument,
+    workers_option,
 )
 
 
 @click.command(cls=Command, epilog=SOURCES)
 @sources_argument
-@click.option("-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet or .xlsx.")
+@click.option("-o", "--output", required=True, metavar="FILE", help=".csv, .parquet or .xlsx.")
 @from_option
 @name_option
+@workers_option
+@scheduler_option
 @reading_options
-def predict(source: list[str], output: Path, reference: str | None, name: str, reading: ReadingArguments) -> None:
+def predict(**arguments: Any) -> None:
     """Write each answer's probability, from earlier steps only."""
-    from tasks.score import Terms, score
-
-    load_secrets(source)
-    result = score(source, reading.options, output, "predictions", name, reference, Terms())
-    print_result(result, _summary(result))
+    _score(what="predictions", **arguments)
 
 
 @click.command(cls=Command, epilog=SOURCES)
 @sources_argument
-@click.option(
-    "-o", "--output", type=Path, required=True, metavar="FILE", help=".csv, .parquet, .xlsx, or .html for a report."
-)
+@click.option("-o", "--output", required=True, metavar="FILE", help=".csv, .parquet, .xlsx, or .html for a report.")
 @click.option("--students", is_flag=True, help="A row for each student: who needs help and why, and who has stopped.")
 @click.option(
     "--only-practised", is_flag=True, help="Only the skills that each student has practised or is advised to."
@@ -50,24 +49,33 @@ def predict(source: list[str], output: Path, reference: str | None, name: str, r
 @settings_option("A threshold of the rules, such as mastered=0.9. Repeats.")
 @from_option
 @name_option
+@workers_option
+@scheduler_option
 @reading_options
-def mastery(
-    source: list[str],
-    output: Path,
-    students: bool,
-    settings: dict[str, str],
-    reference: str | None,
-    name: str,
-    reading: ReadingArguments,
-    **terms: Any,
-) -> None:
+def mastery(students: bool, settings: dict[str, str], **arguments: Any) -> None:
     """Write each student's mastery of each skill, or a class report."""
-    from tasks.score import Terms, score
+    _score(what="students" if students else "mastery", rules=settings, **arguments)
 
-    what = "students" if students else "mastery"
-    load_secrets(source)
-    result = score(source, reading.options, output, what, name, reference, Terms(rules=settings, **terms))
+
+def _score(source: list[str], reference: str | None, reading: ReadingArguments, **parameters: Any) -> None:
+    """Runs dkt-score. It is worth recording in Prefect if `dkt up` is running, but not worth starting a server for."""
+    from flows.services.prefect_server import url_of_dkt_up
+
+    parameters |= {"source": list(source), "model": reference, **reading.for_flow()}
+    if url_of_dkt_up():
+        result = run_flow(_flow, **parameters)
+    else:
+        from flows.scoring import score
+
+        load_secrets(source)
+        result = score(**parameters)
     print_result(result, _summary(result))
+
+
+def _flow() -> Callable:
+    from flows.score import score
+
+    return score
 
 
 def _summary(result: Result) -> str:

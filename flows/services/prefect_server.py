@@ -27,7 +27,7 @@ def users_url() -> str | None:
 
 
 def address_file() -> Path:
-    return folder("prefect") / "address"
+    return home() / "prefect" / "address"
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def connected(imports: Callable[[], Imported]) -> Iterator[Imported]:
         if url and ("PREFECT_API_URL" in os.environ or HOST not in url or responds(f"{url}/health")):
             imports()
             check_reachable(url)
-        elif url := _url_of_dkt_up():
+        elif url := url_of_dkt_up():
             _use(url)
         else:
             stack.enter_context(own_server(free_port(), imports, temporary=True))
@@ -108,5 +108,5 @@ def _use(url: str) -> None:
     }
 
 
-def _url_of_dkt_up() -> str | None:
-    return address_file().read_text() if is_locked("up") and address_file().exists() else None
+def url_of_dkt_up() -> str | None:
+    return address_file().read_text() if address_file().exists() and is_locked("up") else None

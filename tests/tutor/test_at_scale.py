@@ -1,5 +1,7 @@
 """Partitions, threads and shortcuts give what one table gives."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -17,8 +19,10 @@ from dkt.reports import classroom
 from dkt.tutor import cohort
 from dkt.tutor.assessment import Assessment
 from dkt.tutor.standing import standings
+from tasks.cache import Output
+from tasks.class_reports import class_reports
 from tasks.runtime.threads import THREADS, map_in_threads
-from tasks.score import write_predictions
+from tasks.score import write_predictions, write_report
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +84,16 @@ def test_the_class_report_from_partitions(model, answers, parts, tmp_path):
     classroom.write(tmp_path / "streamed.html", Assessment(model, parts, map=map_in_threads))
     classroom.write(tmp_path / "whole.html", Assessment(model, answers))
     assert (tmp_path / "streamed.html").read_text().splitlines() == (tmp_path / "whole.html").read_text().splitlines()
+
+
+def test_a_nights_reports_from_partitions(model, answers, parts, tmp_path, home):
+    model.save(tmp_path / "model")
+    cleaned = Output(tmp_path, "digest", 0, False)
+    pages = class_reports.__wrapped__("maths", str(tmp_path / "model"), cleaned, tmp_path / "out", ["sample"])
+    assert [Path(page).name for page in pages] == ["maths - A.html", "maths - B.html"]
+    for page, group in zip(pages, "AB", strict=True):
+        write_report(tmp_path / "whole.html", Assessment(model, answers, group=group), ["sample"], "maths")
+        assert Path(page).read_text().splitlines() == (tmp_path / "whole.html").read_text().splitlines()
 
 
 @pytest.mark.parametrize("with_prerequisites", [False, True])

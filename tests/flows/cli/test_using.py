@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
+from prefect import get_client
+from prefect.client.schemas.filters import FlowFilter
 
 import dkt as api
 from dkt.datasets.simulate import simulate
@@ -67,6 +69,32 @@ def test_every_way_agrees(trained, url, command, output):
     for found in pd.read_csv(folder / "out.csv", dtype={"student": str}), table(ask(url, output)):
         assert list(found["student"]) == list(expected["student"])
         np.testing.assert_allclose(found["probability"].astype(float), expected["probability"], atol=1e-6)
+
+
+@pytest.mark.parametrize("words", [["predict"], ["mastery", "--only-practised"]])
+def test_dask_writes_the_same_file(trained, words):
+    folder, _ = trained
+    small = "import sys, dkt.partitions, flows.cli; dkt.partitions.PARTITION_ROWS = 400; sys.exit(flows.cli.main())"
+    for name, workers in ("here.csv", 1), ("dask.csv", 2):
+        done = attempt(
+            "-c", small, *words, folder / "export.csv", "-o", folder / name, "--workers", workers, program="python"
+        )
+        assert done.returncode == 0, done.stderr
+    here, dask = (pd.read_csv(folder / name) for name in ("here.csv", "dask.csv"))
+    assert here["student"].nunique() == 40 and not here["student"].is_monotonic_increasing
+    pd.testing.assert_frame_equal(dask, here, atol=1e-6)
+
+
+def test_scoring_shows_in_prefect_while_dkt_up_runs(stack, trained):
+    folder, model = trained
+    model.save(folder / "saved")
+    output = str(folder / "recorded.csv")
+    dkt("mastery", folder / "history.csv", "-o", output, "--from", folder / "saved", env={"DKT_HOME": stack.home})
+    with get_client(sync_client=True) as client:
+        (run,) = client.read_flow_runs(
+            flow_filter=FlowFilter(name={"any_": ["dkt-score"]}), sort="START_TIME_DESC", limit=1
+        )
+    assert (run.parameters["output"], run.state_name) == (output, "Completed")
 
 
 def test_mastery_takes_a_day_prerequisites_and_thresholds(trained):
