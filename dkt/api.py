@@ -12,13 +12,14 @@ from dkt import models
 from dkt.answers import SCHEMA
 from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput, DataWarning, checked
-from dkt.evaluation.split import split
+from dkt.evaluation.split import SIDES, about_twins, assign
 from dkt.files import atomic_write
 from dkt.frames import StrPath, history_for, to_frame, training_answers
 from dkt.ingest.options import ReadOptions
 from dkt.mastery import mastery, predictions
 from dkt.models.base import Model, Monitor
 from dkt.models.recipe import Recipe
+from dkt.partitions import Partitions
 from dkt.reports import content
 from dkt.tutor.assessment import Assessment, When
 from dkt.tutor.curriculum import read_prerequisites
@@ -128,12 +129,15 @@ def fit(answers: pd.DataFrame, model: str | type[Model] = models.DEFAULT, **sett
 
     options = {name: settings.pop(name) for name in ReadOptions.model_fields if name in settings}
     recipe = Recipe.of(models.register(model), settings)
-    cleaned = training_answers(answers, **options)
-    parts = split(cleaned)
-    trained = recipe.fit(parts.train, parts.validation, Monitor(progress_bar=True))
-    probability, test = evaluate(trained, parts.test)
-    groups = evaluate_groups(parts.test, probability).shown
-    return Tracer(trained if parts.named else trained.with_everyone(cleaned), test, groups)
+    cleaned = Partitions.of(training_answers(answers, **options))
+    assignment = assign(cleaned)
+    if assignment.test_twins.any():
+        warnings.warn(about_twins(assignment.test_twins.sum()), DataWarning, stacklevel=2)
+    train, validation, test = map(assignment.side, SIDES)
+    trained = recipe.fit(train, validation, Monitor(progress_bar=True))
+    probability, metrics = evaluate(trained, test)
+    groups = evaluate_groups(test, probability).shown
+    return Tracer(trained if assignment.named else trained.with_everyone(cleaned), metrics, groups)
 
 
 def load(folder: StrPath, model: type[Model] | None = None) -> Tracer:

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +28,7 @@ def partition_count(rows: int) -> int:
     return max(1, -(-rows // PARTITION_ROWS))
 
 
-def student_hashes(ids: pa.Array, salt: bytes) -> np.ndarray:
+def id_hashes(ids: pa.Array, salt: bytes) -> np.ndarray:
     """A 64-bit number for each id, the same on every machine and whoever else is in the data."""
     digests = b"".join(hashlib.blake2b(id.encode(), digest_size=8, salt=salt).digest() for id in ids.to_pylist())
     return np.frombuffer(digests, ">u8").astype(np.uint64)
@@ -35,7 +36,7 @@ def student_hashes(ids: pa.Array, salt: bytes) -> np.ndarray:
 
 def partition_of(ids: pa.Array, count: int) -> np.ndarray:
     """The partition of each of these students. It says nothing of their side of the split."""
-    return (student_hashes(ids, b"dkt-partition") % np.uint64(count)).astype(np.int32)
+    return (id_hashes(ids, b"dkt-partition") % np.uint64(count)).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,14 @@ class Partitions:
     loaders: list[Callable[[], pa.Table]]
 
     @classmethod
-    def of(cls, answers: "pa.Table | Partitions") -> "Partitions":
-        if isinstance(answers, Partitions):
-            return answers
-        if (count := partition_count(len(answers))) == 1:
-            return cls([lambda: answers])
+    def as_given(cls, answers: "Answers") -> "Partitions":
+        """A table is one partition however large it is, so its rows keep their order."""
+        return answers if isinstance(answers, Partitions) else cls([lambda: answers])
+
+    @classmethod
+    def of(cls, answers: "Answers") -> "Partitions":
+        if isinstance(answers, Partitions) or (count := partition_count(len(answers))) == 1:
+            return cls.as_given(answers)
         student, ids = codes(answers["student"])
         partition = partition_of(ids, count)[student]
         return cls([partial(_rows_of, answers, partition, number) for number in np.unique(partition)])
@@ -79,6 +83,9 @@ class Partitions:
     def joined(self) -> pa.Table:
         """All the answers in memory."""
         return pa.concat_tables(self)
+
+
+Answers: TypeAlias = pa.Table | Partitions
 
 
 def write_partitions(partitions: Iterable[pa.Table], path: Path) -> None:

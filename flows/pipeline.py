@@ -9,6 +9,7 @@ from pydantic import Field
 
 from dkt import models
 from dkt.datasets import with_published_split
+from dkt.evaluation.split import about_twins
 from dkt.models.recipe import Recipe
 from flows.parameters import (
     Columns,
@@ -75,6 +76,8 @@ def pipeline(
     if predictions:
         write_predictions(splits, done.evaluated, Path(predictions))
 
+    if twins := splits.json("split.json")["test_twins"]:
+        get_run_logger().warning(about_twins(twins))
     logged, by_group = done.logged, groups(done.evaluated)
     get_run_logger().info("Test AUC %.4f, in MLflow run %s", metrics(done.evaluated)["auc"], logged.run_id)
     return {
@@ -86,6 +89,7 @@ def pipeline(
         "report": str((logged.kept or done.page.folder) / "report.html"),
         "data": data.cleaned.json("summary.json"),
         "students": splits.json("split.json")["students"],
+        "test_twins": twins,
         "next_period": replay.figures(done.replayed),
         "test": metrics(done.evaluated),
         "groups": by_group["shown"],

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from dkt.answers import read_parquet
+from dkt.partitions import Partitions
 from tasks.cache import Output, cached, key
 from tasks.cache.code import code_digest
 from tasks.runtime.stage import stage
@@ -14,7 +14,7 @@ def refit(cleaned: Output, trained: Output) -> Output:
     def build(folder: Path) -> None:
         from dkt import models
 
-        answers = read_parquet(cleaned.folder / "answers.parquet")
+        answers = Partitions.read(cleaned.folder / "answers.parquet")
         models.load(trained.folder / "model").with_everyone(answers).save(folder / "model")
         shutil.copy(trained.folder / "model" / "split.json", folder / "model")
 

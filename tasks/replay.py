@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from dkt.answers import read_parquet
 from dkt.errors import BadInput
 from dkt.models.recipe import Recipe
+from dkt.partitions import Partitions
 from tasks.cache import Output, cached, key
 from tasks.cache.code import code_digest
 from tasks.runtime.stage import stage
@@ -26,7 +27,7 @@ def next_period(cleaned: Output, recipe: Recipe) -> Output:
         from dkt.evaluation import replay
 
         found = None
-        if replayed := replay.next_period(recipe, read_parquet(cleaned.folder / "answers.parquet")):
+        if replayed := replay.next_period(recipe, Partitions.read(cleaned.folder / "answers.parquet")):
             period, scored = replayed
             scored.to_parquet(folder / PREDICTIONS)
             found = replay.score(scored)

@@ -31,7 +31,7 @@ def report(
         from dkt.reports import run
 
         model, tables = models.load(trained.folder / "model"), {name: side(splits, name) for name in SIDES}
-        predictions = tables["test"].select(["student", "step", "skills", "correct"])
+        predictions = tables["test"].map(lambda part: part.select(["skills", "correct"])).joined()
         run.write(
             folder,
             title=f"{model.name} on {data.name}",
@@ -43,6 +43,7 @@ def report(
             metrics=metrics(evaluated),
             groups=Groups(**groups(evaluated)),
             next_period=next_period,
+            test_twins=splits.json("split.json")["test_twins"],
         )
 
     # Not the data's name: a renamed file holds the same answers, and its run keeps the name that it was first given.

@@ -37,7 +37,7 @@ def agreement(answers: pa.Table, new: np.ndarray) -> Agreement | None:
     histories = histories.take(histories.time_order())
     start, news = Start(VARIANCES, VARIANCES[1:2], VARIANCES[2:3], DRIFT), np.full(len(histories), NEW, np.int8)
     readings = Ratings().run(histories, np.zeros(len(histories)), start, news)
-    first_skill = histories.skill_code[histories.first_tag[:-1]]
+    first_skill = histories.skill_code[histories.skill_offsets[:-1]]
     has_history = readings.means[:, STUDENT] != 0
     rows = pd.DataFrame(
         {

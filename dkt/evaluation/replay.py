@@ -18,6 +18,7 @@ from dkt.models.average import running_average
 from dkt.models.base import Model
 from dkt.models.histories import Histories
 from dkt.models.recipe import Recipe
+from dkt.partitions import Answers, Partitions
 
 CUTS = (0.2, 0.4, 0.6, 0.8)  # shares of the answers, in order of time
 SAMPLE_ANSWERS = 300_000  # beyond this, the next-period figure is taken on a sample of the students
@@ -76,16 +77,15 @@ def going_on(model: Model, answers: pa.Table, new: np.ndarray) -> pd.DataFrame:
     )
 
 
-def next_period(recipe: Recipe, answers: pa.Table) -> tuple[Period, pd.DataFrame] | None:
+def next_period(recipe: Recipe, everyone: Answers) -> tuple[Period, pd.DataFrame] | None:
     """The last period, replayed. None if the data has no times, or too little before that period or in it.
 
     Students whom a split column names as test students take no part.
     """
+    answers = Partitions.of(everyone)[0]  # any partition is a random sample of the students
     if "split" in answers.column_names:
         answers = answers.filter(pc.not_equal(answers["split"], "test"))
-    if len(answers) > SAMPLE_ANSWERS and answers["time"].null_count < len(answers):
-        # Not the lowest positions, which are the test students of the split that follows.
-        answers = answers.filter(positions(answers) * 997 % 1 < SAMPLE_ANSWERS / len(answers))
+    answers = sample(answers)
     if not (found := periods(answers)):
         return None
     try:
@@ -95,6 +95,15 @@ def next_period(recipe: Recipe, answers: pa.Table) -> tuple[Period, pd.DataFrame
     except BadInput:
         return None
     return (found[-1], predictions) if metrics.has_both_results(predictions) else None
+
+
+def sample(everyone: Answers) -> pa.Table:
+    """Whole students with about SAMPLE_ANSWERS answers in all, or everyone if they have no more."""
+    answers = Partitions.of(everyone)[0]
+    if len(answers) <= SAMPLE_ANSWERS:
+        return answers
+    # Not the lowest positions, which are the test students of the split that follows.
+    return answers.filter(positions(answers) * 997 % 1 < SAMPLE_ANSWERS / len(answers))
 
 
 def score(predictions: pd.DataFrame) -> dict[str, Any]:

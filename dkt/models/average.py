@@ -9,7 +9,7 @@ from pydantic import Field
 
 from dkt.models import base
 from dkt.models.histories import Histories
-from dkt.models.record import Record
+from dkt.models.running_sums import RunningSums
 
 if TYPE_CHECKING:
     import optuna
@@ -53,7 +53,7 @@ class Average(base.Model):
 
 def running_average(answers: pa.Table, start: float, smoothing: float = SMOOTHING) -> np.ndarray:
     def share(histories: Histories) -> np.ndarray:
-        rights, wrongs = Record.overall(histories).rights_and_wrongs(histories)
+        rights, wrongs = RunningSums.overall(histories).rights_and_wrongs(histories)
         return (rights + smoothing * start) / (rights + wrongs + smoothing)
 
     return Histories.of(answers, {}, {}).in_table_order(share)

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,11 +22,13 @@ from dkt.models.learned import Learned
 from dkt.models.live import Live, Rereading
 from dkt.models.questions import SkillQuestions
 from dkt.models.skill_order import earliness
+from dkt.partitions import Answers, Partitions
+from dkt.progress import with_progress
 
 if TYPE_CHECKING:
     import optuna
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION, WEIGHTS = "model.json", "weights.npz"  # the files of a saved model
 LEARNED = "learned.digests"  # kept among the weights
 # What reading a missing, cut or edited file of weights can raise.
@@ -80,23 +83,36 @@ class Model(ABC):
         self.item_slots = {item: slot for slot, item in enumerate(items, 1)}
 
     @classmethod
-    def untrained(cls, train: pa.Table, settings: Any) -> Self:
+    def untrained(cls, train: Answers, settings: Any) -> Self:
         """A model that knows the ids of the training answers, and nothing else yet."""
-        if train["correct"].null_count:
-            train = train.filter(train["correct"].is_valid())
-        if not len(train):
-            raise BadInput("There are no answers to train on.")
-        skills, items = (
-            sorted(pc.unique(ids).drop_null().to_pylist()) for ids in (pc.list_flatten(train["skills"]), train["item"])
-        )
-        model = cls(settings, skills, items, skill_names(train))
-        model.conventions, model.item_skills, model.learned = conventions(train), item_skills(train), Learned.of(train)
-        model.earliness = earliness(train)
+        skills_of_item: dict[str, list[str]] = {}
+        learned, students, early = [], 0, Counter[str]()
+        parts = Partitions.of(train)
+        for part in with_progress(parts, "Listing skills and items", len(parts)):
+            if part["correct"].null_count:
+                part = part.filter(part["correct"].is_valid())
+            if not len(part):
+                raise BadInput("There are no answers to train on.")
+            skills_of_item |= item_skills(part)
+            learned.append(Learned.of(part))
+            students += (count := pc.count_distinct(part["student"]).as_py())
+            early.update({skill: mean * count for skill, mean in earliness(part).items()})
+        model = cls(settings, sorted(early), sorted(skills_of_item), skill_names(part))
+        model.conventions, model.item_skills, model.learned = conventions(part), skills_of_item, Learned.joined(learned)
+        model.earliness = {skill: round(total / students, 9) for skill, total in early.items()}  # ties stay ties
         return model
 
     @classmethod
     @abstractmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: Monitor | None = None) -> Self: ...
+
+    @classmethod
+    def fit_partitions(
+        cls, train: Partitions, validation: Partitions, settings: Any, monitor: Monitor | None = None
+    ) -> Self:
+        """What the pipeline calls. A model that can do with one partition at a time overrides it."""
+        answers = train.joined()
+        return cls.fit(answers, answers if validation is train else validation.joined(), settings, monitor)
 
     @abstractmethod
     def predict(self, answers: pa.Table) -> np.ndarray:
@@ -109,13 +125,14 @@ class Model(ABC):
         listed, untried[questions.untried] = np.split(probability, [len(questions.listed)])
         return listed, untried
 
-    def with_everyone(self, answers: pa.Table) -> Self:
+    def with_everyone(self, answers: Answers) -> Self:
         """The model to put to use once this one is scored: it has learned from all these answers."""
-        return self.fit(answers, answers, self.settings)
+        everyone = Partitions.of(answers)
+        return self.fit_partitions(everyone, everyone, self.settings)
 
     def live(self, history: pa.Table, new: np.ndarray) -> Live:
         """Go on from a history, an answer at a time. `new` [rows] marks the answers that it has yet to learn from."""
-        return Rereading(self, history)
+        return Rereading(self.predict, history)
 
     def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
         """What `live` would predict for each `new` row, had it recorded all students' earlier answers."""
@@ -132,9 +149,8 @@ class Model(ABC):
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         """Take up what `weights` gave. Raises KeyError or ValueError if they belong to another model."""
 
-    @staticmethod
-    def from_format_1(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Weights of today's format that predict as these did."""
+    def migrated(self, weights: dict[str, np.ndarray], version: int) -> dict[str, np.ndarray]:
+        """Weights of today's format that predict as these, of an earlier one, did."""
         return weights
 
     def layers(self) -> list[tuple[str, str, int]]:
@@ -191,12 +207,10 @@ def load_model(folder: Path, find: Callable[[str], type[Model]]) -> Model:
         model.conventions = description["conventions"]
         model.history = [Epoch(**epoch) for epoch in description["history"]]
         weights = read_arrays(folder / WEIGHTS)
-        if description["format_version"] == 1:
-            weights = kind.from_format_1(weights)
-        else:
+        if (version := description["format_version"]) > 1:
             model.item_skills, model.earliness = description["item_skills"], description["earliness"]
             model.learned = Learned(**description["learned"], digests=weights.pop(LEARNED))
-        model.set_weights(weights)
+        model.set_weights(model.migrated(weights, version) if version < FORMAT_VERSION else weights)
     except BadInput:
         raise
     except DAMAGE as error:

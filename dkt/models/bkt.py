@@ -13,7 +13,7 @@ from pydantic import Field
 
 from dkt.models import base
 from dkt.models.histories import Histories
-from dkt.models.record import Record
+from dkt.models.running_sums import RunningSums
 
 if TYPE_CHECKING:
     import optuna
@@ -34,7 +34,7 @@ class BKTSettings(base.Settings):
 
 
 @dataclass(frozen=True)
-class Visits:
+class Opportunities:
     """The steps at which a student answered on a skill, in order, in a run for each student and skill."""
 
     skill: np.ndarray  # slot
@@ -43,16 +43,20 @@ class Visits:
     wrongs: np.ndarray
 
     @classmethod
-    def of(cls, histories: Histories, record: Record) -> "Visits":
-        rights, wrongs = record.totals(np.stack([histories.correct == 1, histories.correct == 0]))
-        answered = np.flatnonzero(histories.answered[record.row])
-        tag = np.empty(len(rights), np.intp)
-        tag[record.after[answered] - 1] = answered
-        return cls(histories.skill[tag].astype(np.intp), record.before[tag] == 0, rights, wrongs)
+    def of(cls, histories: Histories, sums: RunningSums) -> "Opportunities":
+        rights, wrongs = sums.totals(np.stack([histories.correct == 1, histories.correct == 0]))
+        answered = np.flatnonzero(histories.answered[sums.row])
+        entry = np.empty(len(rights), np.intp)
+        entry[sums.after[answered] - 1] = answered
+        return cls(histories.skill[entry].astype(np.intp), sums.before[entry] == 0, rights, wrongs)
 
-    def on(self, skills: np.ndarray) -> "Visits":
+    def on(self, skills: np.ndarray) -> "Opportunities":
         kept = skills[self.skill]
-        return self if kept.all() else Visits(self.skill[kept], self.opens[kept], self.rights[kept], self.wrongs[kept])
+        return (
+            self
+            if kept.all()
+            else Opportunities(self.skill[kept], self.opens[kept], self.rights[kept], self.wrongs[kept])
+        )
 
 
 class BKT(base.Model):
@@ -64,17 +68,17 @@ class BKT(base.Model):
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: base.Monitor | None = None) -> Self:
         model = cls.untrained(train, settings)
         histories = model.histories(train).without_questions()
-        blocks = [Visits.of(block, Record.by_skill(block)) for block in histories.blocks()]
+        blocks = [Opportunities.of(block, RunningSums.by_skill(block)) for block in histories.blocks()]
         parameters = np.repeat([[start] for start in START.values()], len(model.skills) + 1, axis=1)
         if not settings.forgetting:
             parameters[FORGET] = NEVER
         counts, moving = np.zeros((2, *parameters.shape)), np.ones(parameters.shape[1], bool)
         for _ in range(settings.iterations):
-            counts = sum((_expected_counts(visits, parameters) for visits in blocks), counts * ~moving)
+            counts = sum((_expected_counts(opportunities, parameters) for opportunities in blocks), counts * ~moving)
             previous, parameters = parameters, _most_likely(counts, settings)
             moving &= np.abs(parameters - previous).max(axis=0) > settings.tolerance
-            # A fitted skill keeps its counts, and its visits are not gone through again.
-            blocks = [left for visits in blocks if len((left := visits.on(moving)).skill)]
+            # A fitted skill keeps its counts, and its opportunities are not gone through again.
+            blocks = [left for opportunities in blocks if len((left := opportunities.on(moving)).skill)]
             if not blocks:
                 break
         model.parameters = parameters
@@ -84,11 +88,11 @@ class BKT(base.Model):
         return self.histories(answers).in_table_order(self._predict)
 
     def _predict(self, histories: Histories) -> np.ndarray:
-        record = Record.by_skill(histories)
-        visits = Visits.of(histories, record)
-        after = _odds_after(visits, self.parameters, _evidence(visits, self.parameters))
+        sums = RunningSums.by_skill(histories)
+        opportunities = Opportunities.of(histories, sums)
+        after = _odds_after(opportunities, self.parameters, _evidence(opportunities, self.parameters))
         prior, _, _, guess, slip = self.parameters.take(histories.skill, axis=1)
-        known = np.where(record.before, np.append(0, after / (1 + after))[record.before], prior)
+        known = np.where(sums.before, np.append(0, after / (1 + after))[sums.before], prior)
         return histories.mean_over_skills(guess + known * (1 - slip - guess))
 
     def weights(self) -> dict[str, np.ndarray]:
@@ -113,42 +117,50 @@ class BKT(base.Model):
         }
 
 
-def _evidence(visits: Visits, parameters: np.ndarray) -> np.ndarray:
-    """How many times as likely each visit's results are if the skill is known."""
+def _evidence(opportunities: Opportunities, parameters: np.ndarray) -> np.ndarray:
+    """How many times as likely each opportunity's results are if the skill is known."""
     guess, slip = parameters[GUESS], parameters[SLIP]
     right, wrong = np.log((1 - slip) / guess), np.log(slip / (1 - guess))
-    return np.exp((visits.rights * right[visits.skill] + visits.wrongs * wrong[visits.skill]).clip(-50, 50))
+    return np.exp(
+        (opportunities.rights * right[opportunities.skill] + opportunities.wrongs * wrong[opportunities.skill]).clip(
+            -50, 50
+        )
+    )
 
 
-def _odds_after(visits: Visits, parameters: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """The odds of knowing the skill after each visit and its chance to learn, given the results so far."""
-    prior, learn, forget = parameters[:GUESS].take(visits.skill, axis=1)
+def _odds_after(opportunities: Opportunities, parameters: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The odds of knowing the skill after each opportunity and its chance to learn, given the results so far."""
+    prior, learn, forget = parameters[:GUESS].take(opportunities.skill, axis=1)
     scale = evidence / (1 - learn)
-    return _chain(scale * (1 - forget), learn / (1 - learn), scale * forget, visits.opens, prior / (1 - prior))
+    return _chain(scale * (1 - forget), learn / (1 - learn), scale * forget, opportunities.opens, prior / (1 - prior))
 
 
-def _expected_counts(visits: Visits, parameters: np.ndarray) -> np.ndarray:
+def _expected_counts(opportunities: Opportunities, parameters: np.ndarray) -> np.ndarray:
     """[2, 5, skill slots]: how often each parameter's event happened, and how often it could have."""
-    prior, learn, forget = parameters[:GUESS].take(visits.skill, axis=1)
-    evidence, closes = _evidence(visits, parameters), np.roll(visits.opens, -1)
-    before = np.where(visits.opens, prior / (1 - prior), np.roll(_odds_after(visits, parameters, evidence), 1))
-    # The evidence of a visit together with all later ones, found by running the chain backwards.
+    prior, learn, forget = parameters[:GUESS].take(opportunities.skill, axis=1)
+    evidence, closes = _evidence(opportunities, parameters), np.roll(opportunities.opens, -1)
+    before = np.where(
+        opportunities.opens, prior / (1 - prior), np.roll(_odds_after(opportunities, parameters, evidence), 1)
+    )
+    # The evidence of an opportunity together with all later ones, found by running the chain backwards.
     scale = evidence / (1 - learn)
     backwards = scale * (1 - forget), scale * forget, learn / (1 - learn), closes, np.ones(len(closes))
     onward = _chain(*(values[::-1] for values in backwards))[::-1]
 
     unknown = 1 / (1 + before * onward)
-    known, following, answers = 1 - unknown, np.roll(onward, -1), visits.rights + visits.wrongs
+    known, following, answers = 1 - unknown, np.roll(onward, -1), opportunities.rights + opportunities.wrongs
     could_learn, could_forget = unknown * ~closes, known * ~closes
     events = [
-        (known * visits.opens, visits.opens),
+        (known * opportunities.opens, opportunities.opens),
         (could_learn * learn * following / (learn * following + 1 - learn), could_learn),
         (could_forget * forget / (forget + (1 - forget) * following), could_forget),
-        (unknown * visits.rights, unknown * answers),
-        (known * visits.wrongs, known * answers),
+        (unknown * opportunities.rights, unknown * answers),
+        (known * opportunities.wrongs, known * answers),
     ]
     slots = parameters.shape[1]
-    return np.array([[np.bincount(visits.skill, each, slots) for each in side] for side in zip(*events, strict=True)])
+    return np.array(
+        [[np.bincount(opportunities.skill, each, slots) for each in side] for side in zip(*events, strict=True)]
+    )
 
 
 def _most_likely(counts: np.ndarray, settings: BKTSettings) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Running state: a record for each student, skill or item, or for each pair of them."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit, types
 from numba.typed import Dict
@@ -43,6 +45,21 @@ def find(places: Dict, kind: int, owner: int, topic: int, add: bool) -> int:
         return 0
     places[key] = len(places) + 1
     return len(places)
+
+
+@njit(cache=True)
+def as_of(records: np.ndarray, place: int, step: int) -> Any:
+    """A cell without the answers of this step. Its record has a field `step`, the last that wrote to it."""
+    return records[place, BEFORE if records[place, AFTER].step == step else AFTER]
+
+
+@njit(cache=True)
+def to_write(records: np.ndarray, place: int, step: int) -> Any:
+    """A cell as it is now, for an answer of this step to change."""
+    if records[place, AFTER].step != step:
+        records[place, BEFORE] = records[place, AFTER]
+        records[place, AFTER].step = step
+    return records[place, AFTER]
 
 
 @njit(cache=True)

@@ -11,6 +11,7 @@ from dkt.models.encoder import Encoder, Topics
 from dkt.models.histories import Histories
 from dkt.models.live import IN_MODEL, NEW, Answer, Moment, Topic
 from dkt.models.ratings import ITEM, KINDS, OVERALL, SKILL, Ratings, Start
+from dkt.partitions import Answers
 
 if TYPE_CHECKING:
     import optuna
@@ -28,7 +29,7 @@ class Elo(base.Model):
     item_ratings: np.ndarray  # [2, item slots]
 
     @classmethod
-    def untrained(cls, train: pa.Table, settings: Any) -> Self:
+    def untrained(cls, train: Answers, settings: Any) -> Self:
         model = super().untrained(train, settings)
         model.skill_ratings, model.item_ratings = (
             np.repeat([[0], [settings.gain]], len(ids) + 1, axis=1) for ids in (model.skills, model.items)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +28,8 @@ class Histories:
     item: np.ndarray  # [rows] slot
     item_code: np.ndarray  # [rows] -1 for no item
     skill_count: np.ndarray  # [rows]
-    skill: np.ndarray  # [tags] slot; a tag is one skill of one row
-    skill_code: np.ndarray  # [tags]
+    skill: np.ndarray  # [entries] slot; an entry is one skill of one row, as in a sparse matrix
+    skill_code: np.ndarray  # [entries]
 
     @classmethod
     def of(cls, answers: pa.Table, skill_slots: dict[str, int], item_slots: dict[str, int]) -> "Histories":
@@ -40,10 +41,10 @@ class Histories:
         count = pc.list_value_length(answers["skills"]).fill_null(0).to_numpy()
         if not count.all():
             raise BadInput("Every answer and question needs at least one skill.")
-        tag = spans((count.cumsum() - count)[row], count[row])
+        entry = spans((count.cumsum() - count)[row], count[row])
         time = answers["time"].cast(pa.int64()).to_numpy()[row] / 1e6
         by_row = (student[row], step, correct[row], time, item[row], item_code[row], count[row])
-        return cls(row, *by_row, skill[tag], skill_code[tag])
+        return cls(row, *by_row, skill[entry], skill_code[entry])
 
     def __len__(self) -> int:
         return len(self.row)
@@ -53,15 +54,15 @@ class Histories:
         return self.correct >= 0
 
     @cached_property
-    def first_tag(self) -> np.ndarray:
-        """[rows + 1] where each row's tags start."""
+    def skill_offsets(self) -> np.ndarray:
+        """[rows + 1] where each row's entries start."""
         if len(self.skill) == len(self.row):
             return np.arange(len(self.row) + 1)
         return np.concatenate([[0], self.skill_count.cumsum()])
 
     @cached_property
-    def tag_row(self) -> np.ndarray:
-        """[tags] the row that each tag belongs to."""
+    def skill_row(self) -> np.ndarray:
+        """[entries] the row that each entry belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.skill_count)
 
     @cached_property
@@ -80,15 +81,15 @@ class Histories:
         return np.argsort(self.step_times(), kind="stable")
 
     def mean_over_skills(self, values: np.ndarray) -> np.ndarray:
-        """[..., tags] -> [..., rows]"""
+        """[..., entries] -> [..., rows]"""
         if len(self.skill) == len(self):
             return values
-        return np.add.reduceat(values, self.first_tag[:-1], axis=-1) / self.skill_count.astype(values.dtype)
+        return np.add.reduceat(values, self.skill_offsets[:-1], axis=-1) / self.skill_count.astype(values.dtype)
 
     def take(self, rows: np.ndarray) -> "Histories":
         """The rows at these positions. They stay student by student if the positions ascend."""
-        tags = spans(self.first_tag[rows], self.skill_count[rows])
-        picks = {field.name: rows for field in fields(self)} | {"skill": tags, "skill_code": tags}
+        entries = spans(self.skill_offsets[rows], self.skill_count[rows])
+        picks = {field.name: rows for field in fields(self)} | {"skill": entries, "skill_code": entries}
         return Histories(**{name: getattr(self, name)[pick] for name, pick in picks.items()})
 
     def without_questions(self) -> "Histories":
@@ -133,7 +134,8 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _number(ids: pa.ChunkedArray, slots: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
     code, values = codes(ids)
-    return code, np.array([*(slots.get(value, 0) for value in values.to_pylist()), 0], np.int32)[code]
+    slot = np.fromiter(map(slots.get, values.to_numpy(zero_copy_only=False), repeat(0)), np.int32)
+    return code, np.append(slot, np.int32(0))[code]
 
 
 def _order(

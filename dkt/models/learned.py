@@ -32,6 +32,11 @@ class Learned:
         latest = pc.max(answers["time"]).as_py()
         return cls(len(running), latest and latest.timestamp(), np.unique(running[np.roll(opens, -1)]))
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        until = max((part.until for part in parts if part.until is not None), default=None)
+        return cls(sum(part.answers for part in parts), until, np.unique(np.concatenate([p.digests for p in parts])))
+
     def among(self, answers: pa.Table) -> np.ndarray:
         """[rows] whether each was learned from. A day that has gone on since is still recognised, up to there."""
         rows, opens, running = _running_digests(answers)

@@ -1,15 +1,13 @@
 """What a model at work offers, and the plainest way to offer it."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from dkt import sorting
 from dkt.answers import SCHEMA, codes
-
-if TYPE_CHECKING:
-    from dkt.models.base import Model
 
 # Every answer informs its own student. What it teaches of items and skills depends on who has met it before:
 IN_MODEL = 0  # the saved model learned from it
@@ -61,8 +59,8 @@ class Live(Protocol):
 class Rereading:
     """Serves any model, by giving its `predict` the student's whole history each time. It learns nothing of items."""
 
-    def __init__(self, model: "Model", history: pa.Table) -> None:
-        self.model, self.history = model, history.select(SCHEMA.names)
+    def __init__(self, predict: Callable[[pa.Table], np.ndarray], history: pa.Table) -> None:
+        self.predict_table, self.history = predict, history.select(SCHEMA.names)
         student, students = codes(history["student"])
         first = np.flatnonzero(sorting.starts(student))
         self.rows = dict(zip(students.to_pylist(), map(slice, first, [*first[1:], None]), strict=False))
@@ -86,7 +84,7 @@ class Rereading:
         students = dict.fromkeys(question.moment.student for question in questions)
         earlier = [self.history[self.rows[student]] for student in students if student in self.rows]
         later = [answer for student in students for answer in self.recorded.get(student, [])]
-        return self.model.predict(pa.concat_tables([*earlier, as_table(later + questions)]))[-len(questions) :]
+        return self.predict_table(pa.concat_tables([*earlier, as_table(later + questions)]))[-len(questions) :]
 
     def put_students_aside(self) -> None:
         self.rows, self.recorded = {}, {}

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from dkt.models.histories import Histories
-from dkt.models.record import Record
 from dkt.models.regression import Regression
+from dkt.models.running_sums import RunningSums
 
 
 class Logistic(Regression):
@@ -19,8 +19,8 @@ class Logistic(Regression):
 
     def columns(self, histories: Histories) -> list[sparse.csr_array]:
         on_skill, on_item, overall = (
-            np.log1p(record(histories).rights_and_wrongs(histories).cumsum(axis=0))
-            for record in (Record.by_skill, Record.by_item, Record.overall)
+            np.log1p(sums(histories).rights_and_wrongs(histories).cumsum(axis=0))
+            for sums in (RunningSums.by_skill, RunningSums.by_item, RunningSums.overall)
         )
         rows, known = len(histories), (histories.item > 0).astype(float)
         return [

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from dkt.models.histories import Histories
-from dkt.models.record import Record
 from dkt.models.regression import Regression
+from dkt.models.running_sums import RunningSums
 
 
 class PFA(Regression):
@@ -17,5 +17,5 @@ class PFA(Regression):
         return dict.fromkeys(["skill", "rights on the skill", "wrongs on the skill"], len(self.skills) + 1)
 
     def columns(self, histories: Histories) -> list[sparse.csr_array]:
-        rights, wrongs = Record.by_skill(histories).rights_and_wrongs(histories)
+        rights, wrongs = RunningSums.by_skill(histories).rights_and_wrongs(histories)
         return [self.per_skill(histories, values) for values in (np.ones_like(rights), rights, wrongs)]

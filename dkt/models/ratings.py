@@ -4,12 +4,12 @@ Each is a mean and a variance. An answer moves a mean in proportion to its varia
 little drift then restores: an extended Kalman filter that ignores covariances. Elo is the same with a simpler step.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from dkt.models.cells import AFTER, BEFORE, Cells, find
+from dkt.models.cells import AFTER, Cells, as_of, find, to_write
 from dkt.models.histories import Histories
 from dkt.models.live import IN_MODEL, NEW
 
@@ -57,11 +57,22 @@ class Ratings:
         self.own.make_room(len(rows) + len(rows.skill))
         cells = self.shared.records, self.shared.places, self.own.records, self.own.places
         about = rows.student, rows.step, rows.correct, rows.item, rows.item_code, saved_easiness, news
-        return Readings(*_run(*cells, about, (rows.first_tag, rows.skill, rows.skill_code), tuple(start)))
+        return Readings(*_run(*cells, about, (rows.skill_offsets, rows.skill, rows.skill_code), tuple(start)))
 
     def of(self, kind: int, codes: np.ndarray) -> np.ndarray:
         """The RATINGs of these skills or items, as they are now."""
         return self.shared.records[_places(self.shared.places, kind, codes), AFTER]
+
+
+@njit(cache=True, error_model="numpy")
+def update(
+    rating: Any, variance: float, weight: float, residual: float, information: float, logit_variance: float
+) -> None:
+    """The Kalman step of a rating that adds `weight` times its mean to an answer's logit."""
+    gain = weight * variance / (1 + logit_variance * information)
+    rating.mean += gain * residual
+    rating.variance = variance - gain * weight * variance * information
+    rating.answers += 1
 
 
 @njit(cache=True)
@@ -71,10 +82,16 @@ def _places(places: dict, kind: int, codes: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _run(
-    shared: np.ndarray, shared_places: dict, own: np.ndarray, own_places: dict, rows: tuple, tags: tuple, start: tuple
+    shared: np.ndarray,
+    shared_places: dict,
+    own: np.ndarray,
+    own_places: dict,
+    rows: tuple,
+    entries: tuple,
+    start: tuple,
 ) -> tuple:
     student, step, correct, item, item_code, saved_easiness, news = rows
-    first_tag, skill, skill_code = tags
+    skill_offsets, skill, skill_code = entries
     kind_variance, skill_variance, item_variance, drift, elo_information = start
     means, item_answers = np.zeros((len(step), len(drift))), np.zeros(len(step))
     easiness, ability = saved_easiness.astype(np.float64), np.zeros(len(step))
@@ -89,19 +106,18 @@ def _run(
         if item_code[row] >= 0:
             place = find(shared_places, ITEM, 0, item_code[row], teaches) if shares else 0
             terms.append((ITEM, place, 1.0, item_variance[item[row]]))
-        weight = 1 / (first_tag[row + 1] - first_tag[row])
-        for tag in range(first_tag[row], first_tag[row + 1]):
-            place = find(shared_places, SKILL, 0, skill_code[tag], teaches) if shares else 0
-            terms.append((SKILL, place, weight, skill_variance[skill[tag]]))
-            place = find(own_places, STUDENT_SKILL, student[row], skill_code[tag], answered)
+        weight = 1 / (skill_offsets[row + 1] - skill_offsets[row])
+        for entry in range(skill_offsets[row], skill_offsets[row + 1]):
+            place = find(shared_places, SKILL, 0, skill_code[entry], teaches) if shares else 0
+            terms.append((SKILL, place, weight, skill_variance[skill[entry]]))
+            place = find(own_places, STUDENT_SKILL, student[row], skill_code[entry], answered)
             terms.append((STUDENT_SKILL, place, weight, kind_variance[STUDENT_SKILL]))
 
         # The row is told how things stood before its step. The update starts from how they stand now.
         logit, logit_variance = easiness[row], 0.0
         for kind, place, weight, start_variance in terms:
-            cell = (shared if kind < STUDENT else own)[place]
-            now = cell[AFTER]
-            told = cell[BEFORE] if now.step == step[row] else now
+            records = shared if kind < STUDENT else own
+            now, told = records[place, AFTER], as_of(records, place, step[row])
             means[row, kind] += weight * told.mean
             (easiness if kind < STUDENT else ability)[row] += weight * told.mean
             if kind == ITEM:
@@ -113,21 +129,16 @@ def _run(
 
         expected = 1 / (1 + np.exp(-logit))
         residual, information = correct[row] - expected, expected * (1 - expected)
-        damping = 1 / (1 + logit_variance * information)
         for kind, place, weight, start_variance in terms:
             if kind < STUDENT and not teaches:
                 continue
-            cell = (shared if kind < STUDENT else own)[place]
-            rating = cell[AFTER]
-            if rating.step != step[row]:
-                cell[BEFORE] = rating
-                rating.step = step[row]
+            rating = to_write(shared if kind < STUDENT else own, place, step[row])
             variance = rating.variance if rating.answers else start_variance
             if elo_information:
                 rating.mean += weight * variance * residual
                 rating.variance = variance / (1 + variance * elo_information)
+                rating.answers += 1
             else:
-                rating.mean += weight * variance * residual * damping
-                rating.variance = variance - (weight * variance) ** 2 * information * damping + drift[kind]
-            rating.answers += 1
+                update(rating, variance, weight, residual, information, logit_variance)
+                rating.variance += drift[kind]
     return means, easiness, ability, item_answers

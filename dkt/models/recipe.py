@@ -9,9 +9,8 @@ from dkt.errors import BadInput, checked
 from dkt.models import own
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from dkt.models.base import Model, Monitor
+    from dkt.partitions import Answers
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,13 @@ class Recipe:
         code = [] if self.model in models.NAMES else [own.source_digest(models.find(self.model))]
         return [self.model, self.settings, *code]
 
-    def fit(self, train: "pa.Table", validation: "pa.Table", monitor: "Monitor | None" = None) -> "Model":
+    def fit(self, train: "Answers", validation: "Answers", monitor: "Monitor | None" = None) -> "Model":
+        from dkt.partitions import Partitions
+
         kind = models.find(self.model)
-        return kind.fit(train, validation, kind.Settings(**self.settings), monitor)
+        return kind.fit_partitions(
+            Partitions.of(train), Partitions.of(validation), kind.Settings(**self.settings), monitor
+        )
 
 
 def pairs(texts: Iterable[str]) -> dict[str, str]:

@@ -61,8 +61,10 @@ class Regression(base.Model):
         return {"penalty": trial.suggest_float("penalty", 0.1, 100, log=True)}
 
     def per_skill(self, histories: Histories, values: np.ndarray) -> sparse.csr_array:
-        """[tags] -> [rows, skill slots], each value in its skill's column."""
-        return sparse.csr_array((values, histories.skill, histories.first_tag), (len(histories), len(self.skills) + 1))
+        """[entries] -> [rows, skill slots], each value in its skill's column."""
+        return sparse.csr_array(
+            (values, histories.skill, histories.skill_offsets), (len(histories), len(self.skills) + 1)
+        )
 
     def _design(self, histories: Histories) -> sparse.csr_array:
         design = sparse.hstack([sparse.csr_array(np.ones((len(histories), 1))), *self.columns(histories)], format="csr")

@@ -1,5 +1,6 @@
 """One run on a page: the data, the model and how it did on the test students. It names no student."""
 
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,16 @@ from sklearn.metrics import roc_curve
 from dkt.answers import SCHEMA
 from dkt.evaluation.groups import FEWEST_STUDENTS, Groups
 from dkt.evaluation.metrics import calibration, has_both_results
+from dkt.evaluation.split import about_twins
 from dkt.files.tables import write_table
 from dkt.models.base import Epoch, Model
+from dkt.partitions import Answers
+from dkt.reports.census import Census
 from dkt.reports.figures import BLUE, GREY, HALF, ORANGE, panels, plot_epochs, png
 from dkt.reports.pages import write_page
 
 WEAKEST_SKILLS = 10
+ROC_POINTS = 2000
 ENOUGH_ANSWERS = 20  # with fewer, a skill's share correct is mostly luck
 
 
@@ -29,12 +34,13 @@ def write(
     title: str,
     data: dict[str, Any],
     summary: dict[str, Any],
-    splits: dict[str, pa.Table],
+    splits: dict[str, Answers],
     model: Model,
     predictions: pd.DataFrame,
     metrics: dict[str, float],
     groups: Groups,
     next_period: dict[str, Any] | None = None,
+    test_twins: int = 0,
 ) -> None:
     """Write report.html, skills.csv and, where they are defined, groups.csv and the figures as PNG."""
     figures = {"calibration": _calibration(predictions)}
@@ -49,6 +55,7 @@ def write(
     if groups.shown:
         by_group = pd.DataFrame([{"group": name} | figures for name, figures in groups.shown.items()])
         write_table(pa.Table.from_pandas(by_group), folder / "groups.csv")
+    by_side = {side: Census.of(answers) for side, answers in splits.items()}
     enough = min(ENOUGH_ANSWERS, skills["answers"].max())
     write_page(
         folder / "report.html",
@@ -56,13 +63,14 @@ def write(
         title=title,
         data=data,
         summary=summary,
-        splits={side: _counts(answers) for side, answers in splits.items()},
+        splits={side: census.counts() for side, census in by_side.items()},
         model=model,
         metrics=metrics,
         groups=groups,
         fewest_students=FEWEST_STUDENTS,
         next_period=next_period,
-        images=images | {"data": png(_shape_of_the_data(pa.concat_tables(splits.values())))},
+        twins=about_twins(test_twins) if test_twins else None,
+        images=images | {"data": png(_shape_of_the_data(reduce(Census.plus, by_side.values())))},
         weakest=skills[skills["answers"] >= enough].head(WEAKEST_SKILLS).to_dict("records"),
         enough=enough,
     )
@@ -95,30 +103,18 @@ def by_skill(predictions: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     return skills.reset_index(drop=True).sort_values(["share_correct", "skill"], ignore_index=True)
 
 
-def _counts(answers: pa.Table) -> dict[str, float]:
-    return {
-        "students": pc.count_distinct(answers["student"]).as_py(),
-        "answers": len(answers),
-        "skills": pc.count_distinct(pc.list_flatten(answers["skills"])).as_py(),
-        "items": pc.count_distinct(answers["item"]).as_py(),
-        "share_correct": pc.mean(answers["correct"]).as_py(),
-    }
-
-
-def _shape_of_the_data(answers: pa.Table) -> Figure:
-    skill_counts, counted = pc.list_value_length(answers["skills"]), "Answers"
-    if answers["item"].null_count < len(answers):
-        items = pa.table({"item": answers["item"], "skills": skill_counts}).group_by("item")
-        skill_counts, counted = items.aggregate([("skills", "max")]).drop_null()["skills_max"], "Problems"
+def _shape_of_the_data(census: Census) -> Figure:
+    by_item = census.skills_of_item.value_counts()
+    by_size, counted = (by_item, "Problems") if len(by_item) else (census.answers_by_skill_count, "Answers")
     figure, (left, right) = panels(
         (f"{counted} by number of skills", "Skills", counted), ("Students by number of answers", "Answers", "Students")
     )
-    sizes, counts = np.unique(skill_counts.to_numpy(), return_counts=True)
+    sizes, counts = by_size.sort_index().index, by_size.sort_index().to_numpy()
     left.bar_label(left.bar(sizes, counts, 0.7, color=BLUE), fmt="{:,.0f}", fontsize=9, padding=2)
     left.set(xlim=(0.4, max(sizes[-1], 3) + 0.6), ymargin=0.12)
     left.xaxis.set_major_locator(MaxNLocator(integer=True))
 
-    lengths = pc.value_counts(answers["student"]).field("counts").to_numpy()
+    lengths = census.answers_of_student
     # Real logs have a long tail, which only a logarithmic scale shows. Edges fall between whole numbers.
     edges = np.unique(np.geomspace(lengths.min(), lengths.max() + 1, 25).round()) - 0.5
     if lengths.max() > 30 * lengths.min():
@@ -149,7 +145,8 @@ def _training_curves(history: list[Epoch], kept: Epoch) -> Figure:
 def _roc(predictions: pd.DataFrame) -> Figure:
     figure, (axes,) = panels(("ROC", "False positive rate", "True positive rate"), width=HALF, height=4.4)
     false, true, _ = roc_curve(predictions["correct"].to_numpy(int), predictions["probability"])
-    axes.plot(false, true, color=BLUE, linewidth=2, label=f"Model: AUC {np.trapezoid(true, false):.3f}")
+    shown = np.unique(np.linspace(0, len(true) - 1, ROC_POINTS).astype(int))
+    axes.plot(false[shown], true[shown], color=BLUE, linewidth=2, label=f"Model: AUC {np.trapezoid(true, false):.3f}")
     axes.plot([0, 1], [0, 1], "--", color=GREY, label="Chance")
     axes.legend(frameon=False, fontsize=9, loc="lower right")
     return figure

@@ -57,6 +57,8 @@ def _flow() -> Callable:
 
 
 def _summary(result: Result, source: list[str], name: str, reading: ReadingArguments) -> str:
+    from dkt.evaluation.split import about_twins
+
     students = result["students"]
     cached = [stage for stage, state in result["stages"].items() if state["cached"]]
     registered = f"version {result['version']} of {result['name']}" if result["version"] else "not registered: it leaks"
@@ -65,6 +67,7 @@ def _summary(result: Result, source: list[str], name: str, reading: ReadingArgum
         *next_period_lines(result["next_period"]),
         ("Students", f"{students['train']:,} train, {students['validation']:,} validation, {students['test']:,} test"),
         *by_student_lines(result["test"]),
+        *([("Note", about_twins(result["test_twins"]))] if result["test_twins"] else []),
         *group_lines(result["groups"], result["groups_too_small"]),
         ("Model", f"{result['model']}, {registered}"),
         ("", result["model_path"]),

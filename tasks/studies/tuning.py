@@ -46,7 +46,7 @@ class Tuning:
 
         self.model, self.cleaned, self.start = base.model, cleaned, start
         self.splits = split(cleaned)
-        if len(side(self.splits, "validation")["correct"].unique()) < 2:
+        if len(side(self.splits, "validation")[0]["correct"].unique()) < 2:
             raise BadInput("The validation students' answers are all right or all wrong, so trials cannot be ranked.")
         kept = {setting: base.settings[setting] for setting in fixed}
         self.search = Search(models.find(base.model), kept, base.settings["seed"])

@@ -1,18 +1,24 @@
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dkt import partitions
 from dkt.answers import read_parquet, write_parquet
+from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput
-from dkt.evaluation.split import SIDES, positions, split
+from dkt.evaluation.split import SIDES, assign, positions, split
+from dkt.models import twins
+from dkt.partitions import Partitions
+from tests.models.learners import with_twins
 
 
 def answers(students):
     ids = [str(student) for student in students for _ in range(2)]
-    return pa.table({"student": ids, "correct": [0, 1] * len(students)})
+    return pa.table({"student": ids, "item": pa.nulls(len(ids), pa.string()), "correct": [0, 1] * len(students)})
 
 
 def sides(parts):
@@ -48,6 +54,40 @@ def test_a_named_split_is_followed_but_never_across_a_student():
     assert sides(split(table.append_column("split", [np.repeat(SIDES, 2)]))) == [{"a"}, {"b"}, {"c"}]
     with pytest.raises(BadInput, match="two sides"):
         split(table.append_column("split", [SIDES * 2]))
+
+
+def test_partitions_are_split_as_one_table_is(monkeypatch):
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 10)  # so some partitions have nobody on some side
+    table = answers(range(100))
+    assignment = assign(Partitions.of(table))
+    assert [set(assignment.side(name).joined()["student"].to_pylist()) for name in SIDES] == sides(split(table))
+    assert assignment.counts() == {"train": 64, "validation": 16, "test": 20}
+
+
+@pytest.mark.parametrize("rows", [10**6, 5000])
+def test_twins_stay_on_one_side_even_from_two_partitions(monkeypatch, rows):
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", rows)
+    assignment = assign(Partitions.of(with_twins(simulate(students=40, answers_each=500, items=1600))))
+    side = dict(zip(assignment.students.to_pylist(), assignment.sides, strict=True))
+    assert all(side[id] == side[id.removeprefix("new-")] for id in side)
+    assert not assignment.test_twins.any()
+
+
+def test_a_named_split_that_parts_twins_is_followed_and_they_are_counted():
+    table = with_twins(simulate(students=10, answers_each=500, items=1600))
+    table = table.filter(pc.invert(pc.ends_with(table["student"], "4")))  # too seldom wrong to be recognised
+    named = ["test" if id.startswith("new-") else SIDES[id.endswith("1")] for id in table["student"].to_pylist()]
+    assignment = assign(Partitions.of(table.append_column("split", [named])))
+    assert (assignment.counts()["test"], assignment.test_twins.sum()) == (9, 8)
+
+
+@pytest.mark.parametrize("spread", [0.5, 1.5, 3])
+def test_classmates_on_the_same_questions_are_not_taken_for_twins(spread):
+    random = np.random.default_rng(0)
+    right = random.logistic(size=(500, 400)) < random.normal(0.5, 1, (500, 1)) + random.normal(0, spread, 400)
+    student, item = np.indices(right.shape).reshape(2, -1).astype(str)
+    table = pa.table({"student": student, "item": item, "correct": right.ravel().astype(np.int8)})
+    assert twins.people(twins.signatures(table)).tolist() == list(range(500))
 
 
 def test_five_students_are_too_few():

@@ -25,3 +25,11 @@ def table(*rows):
 def score(model, answers):
     predictions = answers.select(["student", "correct"]).to_pandas().assign(probability=model.predict(answers))
     return metrics.score(predictions)
+
+
+def with_twins(answers):
+    """Each student again as `new-...`, with nine in ten of their answers, in another order."""
+    random = np.random.default_rng(0)
+    again = answers.filter(random.random(len(answers)) < 0.9)
+    again = with_column(again, "student", [f"new-{id}" for id in again["student"].to_pylist()])
+    return pa.concat_tables([answers, with_column(again, "step", random.permutation(len(again)))])

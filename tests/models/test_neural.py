@@ -13,7 +13,9 @@ from dkt.models.neural.backend import keras, tf
 from dkt.models.neural.checkpoints import FILE, Checkpoint
 from dkt.models.neural.lanes import Sequences
 from dkt.models.neural.trainer import Trainer
+from dkt.models.neural.training_set import TrainingSet
 from dkt.models.published.model import DKT
+from dkt.partitions import Partitions
 from tests.models.learners import in_quizzes, score, table, with_column
 
 RANDOM = np.random.default_rng(0)
@@ -26,8 +28,8 @@ def normal(*shape):
 
 def untrained(answers, **settings):
     model = DKT.untrained(answers, DKT.Settings(units=5, **settings))
-    histories = Histories.of(answers, model.skill_slots, model.item_slots)
-    sequences = Sequences.of(histories, model.prepare(histories), model.settings.window)
+    train = TrainingSet(model, Partitions.of(answers))
+    sequences = Sequences.of(train.histories(0), model.prepare(train)(0), model.settings.window)
     model.network = model.build()
     model.network.start_weights(0)
     return model, sequences

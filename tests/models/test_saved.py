@@ -44,8 +44,8 @@ def test_format_2_predicts_as_it_did_and_knows_what_it_learned(name):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "model.json").write_text('{"format_version": 3}')
-    with pytest.raises(BadInput, match="format version 3.*Upgrade"):
+    (folder / "model.json").write_text('{"format_version": 4}')
+    with pytest.raises(BadInput, match="format version 4.*Upgrade"):
         models.load(folder)
 
 

@@ -34,6 +34,10 @@ class Estimates(NamedTuple):
     skill_variance: np.ndarray  # [skill slots]
     item_variance: np.ndarray  # [item slots]
 
+    @classmethod
+    def of(cls, tables: dict[str, np.ndarray]) -> "Estimates":
+        return cls(*(tables[name] for name in cls._fields))
+
     def of_rows(self, rows: Histories | Topics) -> Easiness:
         together = np.zeros(len(rows.item), np.float32)
         if len(rows.skill) > len(rows.item):
@@ -56,13 +60,13 @@ def _of_rows(
 ) -> tuple:
     logit, typical, item_adds = np.empty(len(item)), np.empty(len(item)), np.empty(len(item))
     seen, profile = np.empty(len(item), np.bool_), np.empty((len(item), len(item_easiness) - 1), np.float32)
-    first_tag = 0
+    skill_offsets = 0
     for row, count in enumerate(skill_count):
         own = typical_adds = 0.0
-        for slot in skill[first_tag : first_tag + count]:
+        for slot in skill[skill_offsets : skill_offsets + count]:
             own += skill_easiness[0, slot] / count
             typical_adds += skill_easiness[1, slot] / count
-        first_tag += count
+        skill_offsets += count
         seen[row] = item_seen[item[row]] and item_code[row] >= 0
         typical[row] = own + typical_adds + together[row]
         item_adds[row] = item_easiness[0, item[row]] - typical_adds if seen[row] else 0.0

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from dkt.models.cells import AFTER, BEFORE, Cells, find
+from dkt.models.cells import AFTER, Cells, as_of, find, to_write
+from dkt.models.context import relations
 from dkt.models.context.estimates import Easiness
+from dkt.models.context.relations import RECENT, Relations, attend, remember
 from dkt.models.histories import Histories
 
 KEEPS = (1.0, 0.0, 0.6, 0.85, 0.96)  # how much of a sum of residuals outlasts a step: all, none, up to dozens of steps
@@ -42,17 +44,23 @@ STUDENT_FEATURES = (
     *(f"skill_{name}" for name in RESULTS + RECENCY),
     *("typical", "skill_count", "pause", "pace"),
 )
-PROFILE = 12  # features of how an item is used
+HABITS = ("late", "after", "follows")
+PROFILE = (  # how an item is used; `unknown` is the share of its prior variance that remains
+    *("log_answers", *HABITS),
+    *(f"around_{name}" for name in ("easiness", "log_answers", *HABITS)),
+    *("further_around_easiness", "around_easiness_if_unknown", "unknown"),
+    *("nearest_ids_easiness", "near_ids_easiness"),
+)
 ITEM_FEATURES = (
-    *("has_item", "item_adds"),
-    *(f"profile_{number}" for number in range(PROFILE)),
+    *("has_item", "item_adds", *PROFILE),
     *(f"item_{name}" for name in RESULTS + RECENCY),
+    *relations.FEATURES,
 )
 EVER, LATELY = RESULTS.index("ever"), RESULTS.index("lately")
 GUESS, ON_OVERALL, ON_SKILL = map(STUDENT_FEATURES.index, ("guess", "overall_ever", "skill_ever"))
 TYPICAL, SKILL_COUNT, PAUSE, PACE = map(STUDENT_FEATURES.index, ("typical", "skill_count", "pause", "pace"))
-HAS_ITEM, ITEM_ADDS, ITEM_PROFILE, ON_ITEM = map(
-    ITEM_FEATURES.index, ("has_item", "item_adds", "profile_0", "item_ever")
+HAS_ITEM, ITEM_ADDS, ITEM_PROFILE, ON_ITEM, RELATED = map(
+    ITEM_FEATURES.index, ("has_item", "item_adds", PROFILE[0], "item_ever", relations.FEATURES[0])
 )
 
 
@@ -65,8 +73,8 @@ class Features(NamedTuple):
 
 
 class Tallies:
-    def __init__(self) -> None:
-        self.cells = Cells(TALLY)
+    def __init__(self, relations: Relations) -> None:
+        self.relations, self.cells, self.recent = tuple(relations), Cells(TALLY), Cells(RECENT)
 
     def run(
         self, rows: Histories, easiness: Easiness, live_easiness: np.ndarray | None = None, after: bool = False
@@ -76,14 +84,17 @@ class Tallies:
         `live_easiness` [rows] allows for how each question has proved since the model was saved.
         """
         self.cells.make_room(2 * len(rows) + len(rows.skill))
-        codes = rows.student, rows.item_code, rows.skill_code, rows.first_tag
+        self.recent.make_room(min(len(rows), int(rows.student.max(initial=0)) + 1))
+        cells = self.cells.records, self.cells.places, self.recent.records, self.recent.places
+        codes = rows.student, rows.item, rows.item_code, rows.skill_code, rows.skill_offsets
         about = rows.step, rows.correct, rows.time, easiness.logit if live_easiness is None else live_easiness
-        return Features(*_run(self.cells.records, self.cells.places, codes, about, tuple(easiness), after))
+        return Features(*_run(cells, codes, about, tuple(easiness), self.relations, after))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _run(tallies: np.ndarray, places: dict, codes: tuple, rows: tuple, easiness: tuple, with_after: bool) -> tuple:
-    student, item_code, skill_code, first_tag = codes
+def _run(cells: tuple, codes: tuple, rows: tuple, easiness: tuple, relations: tuple, with_after: bool) -> tuple:
+    tallies, places, recents, recent_places = cells
+    student, item, item_code, skill_code, skill_offsets = codes
     step, correct, time, logit = rows
     _, typical, item_adds, item_seen, profile = easiness
     before = np.zeros((len(step), len(STUDENT_FEATURES)), np.float32)
@@ -94,10 +105,11 @@ def _run(tallies: np.ndarray, places: dict, codes: tuple, rows: tuple, easiness:
         answered, has_item = correct[row] >= 0, item_code[row] >= 0
         overall_place = find(places, OVERALL, student[row], 0, answered)
         item_place = find(places, ITEM, student[row], item_code[row], answered) if has_item else 0
-        for tag in range(first_tag[row], first_tag[row + 1]):
-            skill_place[tag] = find(places, SKILL, student[row], skill_code[tag], answered)
-        skills = skill_place[first_tag[row] : first_tag[row + 1]]
-        overall, on_item = _as_of(tallies, overall_place, step[row]), _as_of(tallies, item_place, step[row])
+        recent_place = find(recent_places, OVERALL, student[row], 0, answered) if has_item else 0
+        for entry in range(skill_offsets[row], skill_offsets[row + 1]):
+            skill_place[entry] = find(places, SKILL, student[row], skill_code[entry], answered)
+        skills = skill_place[skill_offsets[row] : skill_offsets[row + 1]]
+        overall, on_item = as_of(tallies, overall_place, step[row]), as_of(tallies, item_place, step[row])
         gap = _elapsed(time[row], overall.time) if overall.steps else 0.0
         # Where a timestamp marks the hand-in, the gap before an answer shows how long it took, which nobody knows
         # in advance. So a question learns only of a break, rounded down to 15 minutes times a power of two.
@@ -109,15 +121,18 @@ def _run(tallies: np.ndarray, places: dict, codes: tuple, rows: tuple, easiness:
             for column, value in enumerate(profile[row], ITEM_PROFILE):
                 about_item[row, column] = value
             _add_topic(about_item[row, ON_ITEM:], on_item, overall, pause, 1.0)
+            attend(about_item[row, RELATED:], as_of(recents, recent_place, step[row]), item[row], relations)
         if not answered:
             continue
 
-        answer = (step[row], overall.steps + 1, time[row], gap, correct[row], 1 / (1 + np.exp(-logit[row])))
+        expected = 1 / (1 + np.exp(-logit[row]))
+        answer = (step[row], overall.steps + 1, time[row], gap, correct[row], expected)
         _count(tallies, overall_place, *answer)
         for place in skills:
             _count(tallies, place, *answer)
         if has_item:
             _count(tallies, item_place, *answer)
+            remember(to_write(recents, recent_place, step[row]), item[row], correct[row] - expected, relations)
         if with_after:
             overall = tallies[overall_place, AFTER]
             _describe_student(after[row], tallies, overall, skills, step[row] + 1, 0.0, typical[row])
@@ -125,19 +140,13 @@ def _run(tallies: np.ndarray, places: dict, codes: tuple, rows: tuple, easiness:
 
 
 @njit(cache=True)
-def _as_of(tallies: np.ndarray, place: int, step: int) -> np.record:
-    """The tally without the answers of this step."""
-    return tallies[place, BEFORE if tallies[place, AFTER].step == step else AFTER]
-
-
-@njit(cache=True)
 def _count(
     tallies: np.ndarray, place: int, step: int, steps: float, time: float, gap: float, correct: int, expected: float
 ) -> None:
-    tally = tallies[place, AFTER]
-    if tally.step != step:
-        tallies[place, BEFORE] = tally
-        tally.step, tally.steps, tally.time, tally.gap = step, steps, time, gap
+    opens_step = tallies[place, AFTER].step != step
+    tally = to_write(tallies, place, step)
+    if opens_step:
+        tally.steps, tally.time, tally.gap = steps, time, gap
         for span, keep in enumerate(KEEPS):
             tally.residuals[span] *= keep
             tally.information[span] *= keep
@@ -161,7 +170,7 @@ def _describe_student(
     """Fill in STUDENT_FEATURES."""
     _add_results(out[ON_OVERALL:], overall, 1.0)
     for place in skills:
-        _add_topic(out[ON_SKILL:], _as_of(tallies, place, step), overall, pause, 1 / len(skills))
+        _add_topic(out[ON_SKILL:], as_of(tallies, place, step), overall, pause, 1 / len(skills))
     out[GUESS] = typical + 0.4 * out[ON_OVERALL + EVER] + 0.3 * out[ON_OVERALL + LATELY] + 0.4 * out[ON_SKILL + EVER]
     out[TYPICAL], out[SKILL_COUNT], out[PAUSE] = typical, np.log(len(skills)), np.log1p(pause / BREAK)
     out[PACE] = np.log(min(max(overall.gap, 1), BREAK) / 30) if overall.gap > INSTANT else 0.0

@@ -6,23 +6,23 @@
 4. The blend puts the ratings and the network together, and the interactions correct that a little.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from dkt.models.context.blend import Blend
-from dkt.models.context.estimates import Easiness
+from dkt.models.context.estimates import Easiness, Estimates
 from dkt.models.context.features import Features, Tallies
 from dkt.models.context.interactions import Interactions
 from dkt.models.context.memory import Memory
+from dkt.models.context.network import network_inputs
+from dkt.models.context.relations import Relations
 from dkt.models.encoder import Encoder, Topics
 from dkt.models.histories import Histories
 from dkt.models.live import NEW, Answer, Moment, Topic
+from dkt.models.neural.model import NeuralModel
 from dkt.models.ratings import Ratings, Readings, Start
-
-if TYPE_CHECKING:
-    from dkt.models.context.model import ContextDKT
 
 DRIFT = np.array([3e-6, 2e-4, 1e-3, 1e-3, 5e-3])  # by kind of rating
 
@@ -33,9 +33,9 @@ class Questions(NamedTuple):
 
 
 class LiveContext:
-    def __init__(self, model: "ContextDKT", history: pa.Table, new: np.ndarray) -> None:
+    def __init__(self, model: NeuralModel, history: pa.Table, new: np.ndarray) -> None:
         """The history must hold no questions."""
-        self.model, self.estimates, self.encoder = model, model.estimates, Encoder(model)
+        self.model, self.estimates, self.encoder = model, Estimates.of(model.tables), Encoder(model)
         self.start = Start(
             self.estimates.kind_variance, self.estimates.skill_variance, self.estimates.item_variance, DRIFT
         )
@@ -54,7 +54,7 @@ class LiveContext:
         questions = self.encoder.questions(moment, prepared.topics)
         news = np.array([NEW], np.int8).repeat(len(questions))
         readings, features = self._read(questions, prepared.easiness, news)
-        network = self.memory.ask(questions, self.model.network_inputs(questions, features))
+        network = self.memory.ask(questions, network_inputs(self.model.tables, questions, features))
         return self._correct(network, questions, news, prepared.easiness, readings, features)
 
     def record(self, answers: list[Answer]) -> np.ndarray:
@@ -62,7 +62,8 @@ class LiveContext:
         return self._take(rows, news)[rows.correct < 0]
 
     def put_students_aside(self) -> None:
-        self.tallies, self.memory = Tallies(), Memory(self.model.network, self.model.settings.window)
+        self.tallies = Tallies(Relations.of(self.model.tables))
+        self.memory = Memory(self.model.network, self.model.settings.window)
         for part in self.encoder, self.ratings, self.interactions:
             part.put_students_aside()
 
@@ -70,7 +71,7 @@ class LiveContext:
         """Learn from the answers. Returns the probability of each row, which holds if it is NEW or a question."""
         easiness = self.estimates.of_rows(answers)
         readings, features = self._read(answers, easiness, news)
-        inputs = self.model.network_inputs(answers, features)
+        inputs = network_inputs(self.model.tables, answers, features)
         self.memory.make_room(len(self.encoder.students))
         if np.count_nonzero(answers.correct >= 0) == 1:
             network = self.memory.take_one(answers, inputs)

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dkt.models.context.features import HAS_ITEM, STUDENT_FEATURES
+from dkt.models.context.features import HAS_ITEM, STUDENT_FEATURES, Features
+from dkt.models.histories import Histories
+from dkt.models.neural.lanes import Inputs, skill_slots
 from dkt.models.neural.layers import Dense, Embedding, Layer
 from dkt.models.neural.network import Network, Tensor, Tensors
 
@@ -14,6 +16,17 @@ if TYPE_CHECKING:
 MARGIN = 0.02  # the least that a result should move mastery, in logits
 PLENTY = 100_000  # training answers, from which half the penalty keeps mastery steady and costs less accuracy
 SHRINKAGE = 250  # with this, corrections are halved at about 2,500 training answers
+
+
+def network_inputs(tables: dict[str, np.ndarray], histories: Histories, features: Features, width: int = 1) -> Inputs:
+    """Each row gets at least `width` places for skills."""
+    return {
+        "skills": skill_slots(histories, width),
+        "item": tables["item_slots"][histories.item],
+        "correct": histories.correct.astype(np.float32),
+        "before": features.before,
+        "about_item": features.about_item,
+    }
 
 
 class ContextNetwork(Network):
@@ -32,13 +45,10 @@ class ContextNetwork(Network):
         self.dropout_rate, self.noise_width = settings.dropout, 2 * units
         self.shrinkage = SHRINKAGE / float(tables["answers"])
         self.steadiness = settings.steadiness * (0.5 if tables["answers"] >= PLENTY else 1)
-        self.low, self.high, self.mean, self.spread = tables["feature_scale"][
-            :, None
-        ]  # a single row needs no broadcast
-        self.intercepts, self.coefficients = (
-            tables["regression"][None, :, 0].copy(),
-            tables["regression"][:, 1:].T.copy(),
-        )
+        # Each is [1, features], since a single row then needs no broadcast.
+        self.low, self.high, self.mean, self.spread = tables["feature_scale"][:, None]
+        self.intercepts = tables["regression"][None, :, 0].copy()
+        self.coefficients = tables["regression"][:, 1:].T.copy()
 
     def embed(self, rows: Tensors) -> Tensors:
         """Adds the embedding of the skills and item, the standardised features, and the regression's logit."""

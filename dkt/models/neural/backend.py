@@ -8,11 +8,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-__all__ = ["SHARDS", "THREADS", "keras", "tf"]
+from dkt.models.neural.plan import MOST_SHARDS
 
-# A recurrent step is too small to share between threads, so each batch is cut into parts that run side by side.
-# Their number is fixed, so that the number of cores does not change the result.
-SHARDS = 2
+__all__ = ["THREADS", "keras", "tf"]
+
 NOTICE = re.compile(rb"WARNING: All log messages before absl|[IWE]\d{4} [\d:.]+ ")
 
 
@@ -46,7 +45,7 @@ with _without_notices():
     import tensorflow as tf
 
     with suppress(RuntimeError):  # the caller has used TensorFlow already, and keeps their own threads
-        tf.config.threading.set_inter_op_parallelism_threads(min(SHARDS, THREADS))
+        tf.config.threading.set_inter_op_parallelism_threads(min(MOST_SHARDS, THREADS))
         tf.config.threading.set_intra_op_parallelism_threads(THREADS)
     tf.config.list_logical_devices()  # the search for a GPU writes notices too
 

@@ -79,5 +79,7 @@ def skill_slots(histories: Histories, width: int = 1) -> np.ndarray:
     if width == 1 and len(histories.skill) == len(histories):
         return histories.skill[:, None]
     slots = np.full((len(histories), max(width, histories.skill_count.max())), -1, np.int32)
-    slots[histories.tag_row, np.arange(len(histories.skill)) - histories.first_tag[histories.tag_row]] = histories.skill
+    slots[histories.skill_row, np.arange(len(histories.skill)) - histories.skill_offsets[histories.skill_row]] = (
+        histories.skill
+    )
     return slots

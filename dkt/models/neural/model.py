@@ -1,7 +1,7 @@
 """The part of a neural model that is the same for all of them. It imports TensorFlow only to fit."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -13,18 +13,10 @@ from dkt.models.histories import Histories
 from dkt.models.live import Answer, Moment, Topic, as_table
 from dkt.models.neural.lanes import Inputs, Sequences
 from dkt.models.neural.network import Network
+from dkt.models.neural.plan import Plan
 from dkt.models.neural.prediction import predict_logits
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How a network is trained."""
-
-    optimizer: str  # a Keras optimizer's name
-    options: dict[str, float]  # and its arguments
-    lanes: int
-    steps: int  # a batch is [steps, lanes] answers
-    averaging: float = 0  # the share of the updates so far that the weights are averaged over
+from dkt.models.neural.training_set import TrainingSet
+from dkt.partitions import Answers, Partitions
 
 
 class NeuralModel(Model):
@@ -34,8 +26,8 @@ class NeuralModel(Model):
     tables: dict[str, np.ndarray]  # what it learns from the training answers before the network does
 
     @abstractmethod
-    def prepare(self, train: Histories) -> Inputs:
-        """Fill in `tables`, and return the inputs of the training answers."""
+    def prepare(self, train: TrainingSet) -> Callable[[int], Inputs]:
+        """Fill in `tables`. Returns what gives the inputs of a partition of the training answers, from its number."""
 
     @abstractmethod
     def inputs(self, histories: Histories) -> Inputs:
@@ -49,25 +41,44 @@ class NeuralModel(Model):
 
     @classmethod
     def fit(cls, train: pa.Table, validation: pa.Table, settings: Any, monitor: Monitor | None = None) -> Self:
-        from dkt.models.neural.training import run_epochs
+        return cls.fit_partitions(Partitions.of(train), Partitions.of(validation), settings, monitor)
+
+    @classmethod
+    def fit_partitions(
+        cls, train: Partitions, validation: Partitions, settings: Any, monitor: Monitor | None = None
+    ) -> Self:
+        """Of the validation answers, the first partition is enough."""
+        from dkt.models.neural.training import Material, run_epochs
 
         model = cls.untrained(train, settings)
-        learning, checking = (model.histories(answers).without_questions() for answers in (train, validation))
+        checking = model.histories(validation[0]).without_questions()
         if not len(checking):
             raise BadInput("There are no validation answers, which a neural model needs to choose its best epoch.")
-        sequences = Sequences.of(learning, model.prepare(learning), settings.window)
-        blocks = [model._sequences(block) for block in checking.blocks()]
-        del learning, checking
+        learning = TrainingSet(model, train)
+        inputs = model.prepare(learning)
         model.network = model.build()
         model.network.start_weights(settings.seed)
-        run_epochs(model, sequences, blocks, monitor or Monitor())
+        material = Material(
+            lambda number: Sequences.of(learning.histories(number), inputs(number), settings.window),
+            len(learning),
+            [model._sequences(block) for block in checking.blocks()],
+        )
+        model.history = run_epochs(
+            model.network, model.plan(learning.answers), material, settings, monitor or Monitor()
+        )
+        model.calibrate(material.validation)
         return model
 
-    def with_everyone(self, answers: pa.Table) -> Self:
+    def calibrate(self, validation: list[Sequences]) -> None:
+        """Any last adjustment of the trained network's logits."""
+
+    def with_everyone(self, answers: Answers) -> Self:
         """Trains anew for as many epochs as were best, since no student is left to validate on."""
         assert self.best_epoch
-        settings = self.settings.model_copy(update={"epochs": self.best_epoch.number, "patience": None})
-        model = self.fit(answers, answers.slice(0, 10_000), settings)
+        everyone = Partitions.of(answers)
+        passes = -(-self.best_epoch.number // len(everyone))
+        settings = self.settings.model_copy(update={"epochs": passes, "patience": None})
+        model = self.fit_partitions(everyone, everyone.map(lambda part: part.slice(0, 10_000)), settings)
         model.settings, model.history = self.settings, self.history
         return model
 

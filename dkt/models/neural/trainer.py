@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dkt.models.neural import gradients
-from dkt.models.neural.backend import SHARDS, THREADS, keras, tf
+from dkt.models.neural.backend import THREADS, keras, tf
 from dkt.models.neural.lanes import Sequences
 from dkt.models.neural.network import Network, Tensors
-
-if TYPE_CHECKING:
-    from dkt.models.neural.model import Plan
+from dkt.models.neural.plan import Plan
 
 
 class Trainer:
-    def __init__(self, network: Network, plan: "Plan") -> None:
+    def __init__(self, network: Network, plan: Plan) -> None:
         self.network, self.plan = network, plan
         self.weights = [keras.Variable(values, name=name) for name, values in network.weights.items()]
         self.optimizer = keras.optimizers.get({"class_name": plan.optimizer, "config": plan.options})
@@ -31,9 +28,10 @@ class Trainer:
 
     def epoch(self, sequences: Sequences, random: np.random.Generator) -> Iterator[tuple[float, int]]:
         """Train on every answer once, yielding each batch's summed log loss and number of answers."""
-        grids = np.array_split(sequences.shuffled(self.plan.lanes, random), min(SHARDS, self.plan.lanes), axis=1)
+        lanes = sequences.shuffled(self.plan.lanes, random)
+        grids = np.array_split(lanes, min(self.plan.shards, self.plan.lanes), axis=1)
         shards = [self._shard(sequences, grid, own) for grid, own in zip(grids, random.spawn(len(grids)), strict=True)]
-        with ThreadPoolExecutor(min(SHARDS, THREADS)) as pool:
+        with ThreadPoolExecutor(min(len(shards), THREADS)) as pool:
             for _ in range(0, len(grids[0]), self.plan.steps):
                 # XLA locks a variable while it runs, so the shards overlap only if they are given plain values.
                 self._values = [weight.value.read_value() for weight in self.weights]

@@ -1,76 +1,102 @@
-"""The training loop: epochs, validation, early stopping and resuming."""
+"""The training loop: epochs, validation, early stopping and resuming.
+
+An epoch is one partition of the training answers, which on small data is all of them. So a large fit is validated, and
+can stop, long before it has gone through everything.
+"""
 
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
-from dkt.models.base import Epoch, Monitor, check_finite
+from dkt.models.base import Epoch, Monitor, best_epoch, check_finite
 from dkt.models.neural.checkpoints import Checkpoint, fingerprint
 from dkt.models.neural.lanes import Sequences
-from dkt.models.neural.model import NeuralModel
 from dkt.models.neural.network import Network
+from dkt.models.neural.plan import Plan
 from dkt.models.neural.prediction import predict_logits
 from dkt.models.neural.trainer import Trainer
 
+LEAST_GAIN = 1e-4  # in validation loss, for which it is worth going on
 
-def run_epochs(model: NeuralModel, train: Sequences, validation: list[Sequences], monitor: Monitor) -> None:
-    """Fill in the model's history, and leave its network with the weights of the least validation loss."""
-    settings, history = model.settings, model.history
-    trainer = Trainer(model.network, model.plan(len(train.answers)))
+
+@dataclass(frozen=True)
+class Material:
+    train: Callable[[int], Sequences]  # a partition, from its number
+    partitions: int
+    validation: list[Sequences]
+
+
+def run_epochs(network: Network, plan: Plan, material: Material, settings: Any, monitor: Monitor) -> list[Epoch]:
+    """Leaves the network with the weights of the least validation loss."""
+    trainer, partition = Trainer(network, plan), lru_cache(1)(material.train)
+    history: list[Epoch] = []
     best: list[np.ndarray] = []
     if monitor.checkpoints:
         shapes = [variable.shape for variable in trainer.variables]
-        data = [values for part in (train, *validation) for values in (part.reads, *part.inputs.values())]
-        fit = fingerprint(f"{model.name} {settings} {shapes}", *data)
+        data = [
+            values for part in (partition(0), *material.validation) for values in (part.reads, *part.inputs.values())
+        ]
+        fit = fingerprint(f"{settings!r} {shapes} {material.partitions}", *data)
         if checkpoint := Checkpoint.read(monitor.checkpoints, fit):
-            history += checkpoint.history
-            best = checkpoint.best
+            history, best = checkpoint.history, checkpoint.best
             _assign(trainer.variables, checkpoint.variables)
 
-    while not _finished(model):
-        number = len(history) + 1
-        started = time.perf_counter()
-        loss = _train_epoch(trainer, train, number, settings.epochs, settings.seed, monitor.progress_bar)
-        seconds = time.perf_counter() - started
-
+    epochs = settings.epochs * material.partitions
+    while len(history) < epochs and not _has_stalled(history, settings.patience):
+        if material.partitions > 1 and history:
+            partition.cache_clear()  # before the next is made, or two would be in memory
+        loss, seconds = _train_epoch(
+            trainer, partition(len(history) % material.partitions), len(history) + 1, epochs, settings.seed, monitor
+        )
         candidate = _values(trainer.averages or trainer.weights)
-        _put_to_use(model.network, candidate)
-        history.append(Epoch(number, loss, *_validate(model, validation), seconds))
-        if model.best_epoch is history[-1]:
+        _put_to_use(network, candidate)
+        history.append(Epoch(len(history) + 1, loss, *_validate(network, material.validation), seconds))
+        if best_epoch(history) is history[-1]:
             best = candidate
         if monitor.checkpoints:
             Checkpoint(history, _values(trainer.variables), best).write(monitor.checkpoints, fit)
         if monitor.on_epoch and monitor.on_epoch(history):
             break
-    _put_to_use(model.network, best)
+    _put_to_use(network, best)
+    return history
 
 
 def _put_to_use(network: Network, weights: list[np.ndarray]) -> None:
     network.set_weights(dict(zip(network.weights, weights, strict=True)))
 
 
-def _finished(model: NeuralModel) -> bool:
-    done, best, patience = len(model.history), model.best_epoch, model.settings.patience
-    return done >= model.settings.epochs or bool(best and patience and done - best.number >= patience)
+def _has_stalled(history: list[Epoch], patience: int | None) -> bool:
+    if not patience:
+        return False
+    # A long fit gains little from each epoch, and so is given its last fifth to show a gain in.
+    waited, losses = max(patience, len(history) // 5), [epoch.validation_loss for epoch in history]
+    return len(losses) > waited and min(losses[-waited:]) > min(losses[:-waited]) - LEAST_GAIN
 
 
-def _train_epoch(trainer: Trainer, train: Sequences, number: int, epochs: int, seed: int, progress_bar: bool) -> float:
-    total, label = 0.0, f"Epoch {number}/{epochs}"
-    count = len(train.answers)
-    with tqdm(desc=label, total=count, unit=" answers", unit_scale=True, leave=False, disable=not progress_bar) as bar:
+def _train_epoch(
+    trainer: Trainer, train: Sequences, number: int, epochs: int, seed: int, monitor: Monitor
+) -> tuple[float, float]:
+    """The mean loss, and the seconds."""
+    total, count, started = 0.0, len(train.answers), time.perf_counter()
+    shown = {"desc": f"Epoch {number}/{epochs}", "unit": " answers", "unit_scale": True, "leave": False}
+    with tqdm(total=count, disable=not monitor.progress_bar, **shown) as bar:
         for loss, answers in trainer.epoch(train, np.random.default_rng([seed, number])):
             check_finite(loss)
             total += loss
             bar.update(answers)
-    return total / count
+    return total / count, time.perf_counter() - started
 
 
-def _validate(model: NeuralModel, validation: list[Sequences]) -> tuple[float, float]:
+def _validate(network: Network, validation: list[Sequences]) -> tuple[float, float]:
     """Log loss and AUC. The AUC is that of chance if every answer is right, or every answer wrong."""
     with np.errstate(all="ignore"):  # a fit that diverges is told of below
-        logits = np.concatenate([predict_logits(model.network, block) for block in validation])
+        logits = np.concatenate([predict_logits(network, block) for block in validation])
     correct = np.concatenate([block.inputs["correct"] for block in validation], dtype=float)
     check_finite(logits)
     loss = np.mean(np.logaddexp(0, logits) - correct * logits)

@@ -1,5 +1,6 @@
 """Deep Knowledge Tracing (Piech et al., 2015), with the settings that Casagrande (2018) used on ASSISTments."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -8,7 +9,9 @@ from pydantic import Field
 from dkt.models import base
 from dkt.models.histories import Histories, combination_slots
 from dkt.models.neural.lanes import Inputs, skill_slots
-from dkt.models.neural.model import NeuralModel, Plan
+from dkt.models.neural.model import NeuralModel
+from dkt.models.neural.plan import Plan
+from dkt.models.neural.training_set import TrainingSet
 from dkt.models.published.network import DKTNetwork
 
 if TYPE_CHECKING:
@@ -39,9 +42,9 @@ class DKT(NeuralModel):
     name = "dkt"
     Settings = DKTSettings
 
-    def prepare(self, train: Histories) -> Inputs:
-        self.tables = {"combinations": np.unique(train.combination)} if self.settings.joint_skills else {}
-        return self.inputs(train)
+    def prepare(self, train: TrainingSet) -> Callable[[int], Inputs]:
+        self.tables = {"combinations": train.combinations} if self.settings.joint_skills else {}
+        return lambda number: self.inputs(train.histories(number))
 
     def inputs(self, histories: Histories) -> Inputs:
         if self.settings.joint_skills:

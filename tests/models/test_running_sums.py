@@ -3,7 +3,7 @@ import pytest
 
 from dkt.datasets.simulate import simulate
 from dkt.models.histories import Histories
-from dkt.models.record import Record
+from dkt.models.running_sums import RunningSums
 from tests.models.learners import in_quizzes, with_column
 
 
@@ -15,7 +15,7 @@ def test_running_sums_equal_a_plain_loop(kind):
         answers = with_column(answers, name, values)
     histories = Histories.of(answers, {}, {})
     topics = {"overall": 0 * histories.step, "by_skill": histories.skill_code, "by_item": histories.item_code}[kind]
-    record, values = getattr(Record, kind)(histories), np.random.default_rng(0).normal(size=len(histories))
+    record, values = getattr(RunningSums, kind)(histories), np.random.default_rng(0).normal(size=len(histories))
     sums, steps, students = (
         record.sums(values[None])[0],
         histories.step[record.row],
@@ -24,6 +24,6 @@ def test_running_sums_equal_a_plain_loop(kind):
 
     for entry, topic in enumerate(topics):
         counted = (students == students[entry]) & (topics == topic) & (topic >= 0) & histories.answered[record.row]
-        for visit, earlier in (record.before, steps < steps[entry]), (record.after, steps <= steps[entry]):
+        for opportunity, earlier in (record.before, steps < steps[entry]), (record.after, steps <= steps[entry]):
             expected = values[record.row[counted & earlier]].sum()
-            assert sums[visit[entry]] == pytest.approx(expected, abs=1e-9)
+            assert sums[opportunity[entry]] == pytest.approx(expected, abs=1e-9)
