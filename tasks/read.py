@@ -116,10 +116,12 @@ def clean(reads: Reads, options: ReadOptions, known_items: Sequence[str] = (), m
             write_partitions(with_progress(answers, "Writing", len(answers)), folder / "answers.parquet")
         (folder / "summary.json").write_text(json.dumps(summary.model_dump() | {"as_published": options.as_published}))
 
-    # A file's name matters only where it says which quiz the file is of.
-    files = [(one.key, one.has_quiz and one.name) for one in found]
+    # Names matter only to quizzes, and a model's readings only to reading, so a new model seldom has all cleaned again.
+    files = [(one.key, one.is_quiz and one.name) for one in found]
+    known = known_items if any(one.has_quizzes for one in found) else []
+    kept = {name: value for name, value in options.kept.items() if name != "readings"}
     settings = options.model_dump(mode="json") | {"skills": options.skills and _digest(options.skills)}
-    cleaned = cached("clean", key(files, settings, options.kept, known_items, code_digest(__name__)), build)
+    cleaned = cached("clean", key(files, settings, kept, known, code_digest(__name__)), build)
     for note in cleaned.json("summary.json")["notes"]:
         get_run_logger().warning(note)
     return cleaned

@@ -13,7 +13,7 @@ from dkt.ingest.export import Facts, Found, Part
 from dkt.ingest.forgotten import REASON, Forgotten
 from dkt.ingest.reading import Reading
 from dkt.ingest.times import MINUTE, Times
-from dkt.ingest.workspace import Workspace
+from dkt.ingest.workspace import IN_MEMORY, Workspace
 
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SIDES |= dict.fromkeys(["validation", "valid", "val", "dev"], "validation")
@@ -51,14 +51,14 @@ def apply(reading: Reading, found: Found, first_row: int, forgotten: Forgotten, 
     return with_rows(Part(name=found.sheet.name, reading=stated, **facts), kept, workspace)
 
 
-def with_rows(part: Part, rows: pa.Table, workspace: Workspace) -> Part:
+def with_rows(part: Part, rows: pa.Table, workspace: Workspace = IN_MEMORY) -> Part:
     """The part with these rows, set aside, and with what cleaning must know of them beforehand."""
     if "credit" in rows.column_names and not _is_partial(rows["credit"].to_numpy()).any():
         rows = rows.drop_columns("credit")  # it says no more than `correct`
     columns = sorted(rows.column_names)
     reach = [(name in columns and pc.max(rows[name]).as_py()) or 0 for name in ("time", "event")]
     counts = part.counts | (_time_counts(rows) if "time" in columns else {})
-    return replace(part, pieces=[workspace.keep(rows)], columns=columns, reach=reach, counts=counts)
+    return replace(part, pieces=workspace.keep(rows), columns=columns, reach=reach, counts=counts)
 
 
 def finished(part: Part, found: Found) -> Part:

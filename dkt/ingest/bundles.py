@@ -76,8 +76,9 @@ class Bundle:
                 kind: {id: by_id[id] for id in own[LABELS[kind][0]].dictionary.to_pylist() if id in by_id}
                 for kind, by_id in whole.labels.items()
             }
-            parts.append(with_rows(replace(whole, name=file.name, labels=labels), pa.table(own), workspace))
-        return parts
+            parts.append(with_rows(replace(whole, name=file.name, labels=labels), pa.table(own)))
+        pieces = workspace.keep(*(part.pieces[0].load() for part in parts))
+        return [replace(part, pieces=[piece]) for part, piece in zip(parts, pieces, strict=True)]
 
 
 def bundles(files: list[Path]) -> list[Bundle]:

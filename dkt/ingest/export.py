@@ -1,6 +1,5 @@
 """A table of answers on its way: `Found` by a format, then read into a `Part`. A file's parts are its `Export`."""
 
-import itertools
 import json
 from collections import Counter
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from dkt.ingest.column import Column
 from dkt.ingest.documents.sheet import Sheet
 from dkt.ingest.findings import Finding, Findings
 from dkt.ingest.times import Times
-from dkt.ingest.workspace import Piece
+from dkt.ingest.workspace import Piece, load_all
 
 
 @dataclass(kw_only=True)
@@ -99,7 +98,7 @@ class Part(Facts):
     @property
     def rows(self) -> pa.Table:
         """All of them in memory."""
-        return pa.concat_tables((piece.load() for piece in self.pieces), promote_options="default")
+        return load_all(self.pieces)
 
     def followed_by(self, more: "Part") -> "Part":
         """With the next piece of the same table."""
@@ -124,22 +123,25 @@ class Export:
 
 
 def save_exports(exports: list[Export], folder: Path) -> None:
-    """Moves their pieces from a workspace's folder. Their names are left out, so only their content counts."""
-    files = (piece.stored for export in exports for part in export.parts for piece in part.pieces)
-    for number, file in enumerate(files):
-        Path(file).rename(folder / f"{number}.arrow")
-    saved = [
-        [vars(part) | {"pieces": [piece.size for piece in part.pieces]} for part in export.renamed("").parts]
-        for export in exports
-    ]
+    """Their pieces must be on disk. Their names are left out, so that only their content counts."""
+    with (folder / "rows.arrows").open("wb") as file:
+
+        def copied(piece: Piece) -> tuple[int, int, int]:
+            start = file.tell()
+            return piece.size, start, start + file.write(piece.read_bytes())
+
+        saved = [
+            [vars(part) | {"pieces": list(map(copied, part.pieces))} for part in export.renamed("").parts]
+            for export in exports
+        ]
     (folder / "exports.json").write_text(json.dumps(saved))
 
 
 def load_exports(folder: Path) -> list[Export]:
-    files = (folder / f"{number}.arrow" for number in itertools.count())
+    file = folder / "rows.arrows"
 
     def part(facts: dict[str, Any]) -> Part:
-        facts["pieces"] = [Piece(size, next(files)) for size in facts["pieces"]]
+        facts["pieces"] = [Piece(size, file, start, end) for size, start, end in facts["pieces"]]
         facts["findings"] = Findings(Finding(*finding) for finding in facts["findings"])
         return Part(**facts)
 

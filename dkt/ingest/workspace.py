@@ -1,9 +1,11 @@
 """Where rows wait between the steps of reading and cleaning, and what runs those steps."""
 
+import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +18,7 @@ from dkt.sorting import sort_order
 T = TypeVar("T")
 # As Python's `map`, so the results keep their order.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)  # more would double the time of a small file
 THREADS = 2  # each holds a piece in memory
 
@@ -27,17 +30,22 @@ def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T
 
 @dataclass(frozen=True)
 class Piece:
-    """As many rows as fit in memory with ease."""
+    """As many rows as fit in memory with ease. They are a table, or some bytes of a file in Arrow's stream format."""
 
     size: int
     stored: Path | pa.Table
+    start: int = 0
+    end: int = 0
     changes: tuple[Callable[[pa.Table], pa.Table], ...] = ()  # made on loading
+
+    def read_bytes(self) -> bytes:
+        with Path(self.stored).open("rb", buffering=0) as file:
+            return os.pread(file.fileno(), self.end - self.start, self.start)
 
     def load(self) -> pa.Table:
         table = self.stored
         if isinstance(table, Path):
-            with pa.OSFile(str(table)) as file:
-                table = pa.ipc.open_file(file, options=ONE_THREAD).read_all()
+            table = pa.ipc.open_stream(self.read_bytes(), options=ONE_THREAD).read_all()
         for change in self.changes:
             table = change(table)
         return table
@@ -61,34 +69,31 @@ class Workspace:
         """For use inside a function that `run` runs."""
         return replace(self, map=None)
 
-    def keep(self, table: pa.Table) -> Piece:
-        return Piece(len(table), self._write(table.schema, [table]) if self.folder else table)
+    def keep(self, *tables: pa.Table) -> list[Piece]:
+        """In one file."""
+        if not self.folder:
+            return [Piece(len(table), table) for table in tables]
+        # A new name each time, as a worker that was given up may still be writing.
+        path, pieces = self.folder / f"{uuid.uuid4().hex}.arrows", []
+        with pa.OSFile(str(path), "wb") as file, pa.BufferedOutputStream(file, 2**16) as sink:
+            for table in tables:
+                start, options = sink.tell(), COMPRESSED if len(table) > 1000 else None
+                with pa.ipc.new_stream(sink, table.schema, options=options) as stream:
+                    stream.write_table(table)
+                pieces.append(Piece(len(table), path, start, sink.tell()))
+        return pieces
 
-    def scatter(self, table: pa.Table, partition: np.ndarray, count: int) -> Path:
-        """A file with a batch of rows for each partition, for `collect`. The rows keep their order."""
-        rows = pa.concat_batches(table.take(sort_order(partition)).to_batches())
-        ends = np.bincount(partition, minlength=count).cumsum()
-        return self._write(table.schema, [rows[start:end] for start, end in zip([0, *ends], ends, strict=False)])
-
-    def _write(self, schema: pa.Schema, batches: list[pa.Table] | list[pa.RecordBatch]) -> Path:
-        assert self.folder
-        path = self.folder / f"{uuid.uuid4().hex}.arrow"  # a worker that was given up may still be writing its own
-        options = pa.ipc.IpcWriteOptions(compression="lz4", unify_dictionaries=True, use_threads=False)
-        with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_file(sink, schema, options=options) as file:
-            for batch in batches:
-                file.write(batch)
-        return path
+    def scatter(self, table: pa.Table, partition: np.ndarray, count: int) -> list[Piece]:
+        """A piece for each partition. The rows keep their order."""
+        table, ends = table.take(sort_order(partition)), np.bincount(partition, minlength=count).cumsum()
+        return self.keep(*(table[start:end] for start, end in pairwise([0, *ends])))
 
 
 IN_MEMORY = Workspace()
 
 
-def collect(scattered: list[Path], partition: int) -> pa.Table:
-    tables = []
-    for path in scattered:
-        with pa.OSFile(str(path)) as file:
-            tables.append(pa.table(pa.ipc.open_file(file, options=ONE_THREAD).get_batch(partition)))
-    return pa.concat_tables(tables, promote_options="default")
+def load_all(pieces: Iterable[Piece]) -> pa.Table:
+    return pa.concat_tables((piece.load() for piece in pieces), promote_options="default")
 
 
 def added(one: Any, other: Any) -> Any:

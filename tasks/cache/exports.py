@@ -3,16 +3,17 @@
 import json
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tasks.cache import cached, file_digest, intact, key
+from tasks.cache import cached, intact, key
 from tasks.runtime.home import folder
 
 if TYPE_CHECKING:
-    from dkt.ingest.export import Export
+    from dkt.ingest.export import Export, Part
 
-INDEX = "index.json"  # for each export in an output: its key, its rows, and whether it is of a quiz
+INDEX = "index.json"  # for each export in an output: the fields of its `Read` from `key` on
 
 
 class Read(NamedTuple):
@@ -23,7 +24,8 @@ class Read(NamedTuple):
     position: int
     key: str
     rows: int
-    has_quiz: bool
+    is_quiz: bool  # which its name may name
+    has_quizzes: bool  # whose items a model may know by other names
 
 
 class StoredExports:
@@ -47,10 +49,7 @@ class StoredExports:
 
         def build(output: Path) -> None:
             save_exports(list(by_key.values()), output)
-            index = [
-                (read_key, sum(part.size for part in export.parts), any(part.quiz for part in export.parts))
-                for read_key, export in by_key.items()
-            ]
+            index = [(read_key, *_described(export.parts)) for read_key, export in by_key.items()]
             (output / INDEX).write_text(json.dumps(index))
 
         self._note(cached("read", key(*by_key), build).folder)
@@ -62,9 +61,16 @@ class StoredExports:
             self._reads.setdefault(entry[0], []).append(Read("", output, position, *entry))
 
 
+def _described(parts: "list[Part]") -> tuple[int, bool, bool]:
+    is_quiz, labelled = any(part.quiz for part in parts), any(part.labels.get("item_quizzes") for part in parts)
+    return sum(part.size for part in parts), is_quiz, is_quiz or labelled
+
+
 def content_key(export: "Export") -> str:
     parts = export.renamed("").parts
-    return key([vars(part) | {"pieces": [file_digest(piece.stored) for piece in part.pieces]} for part in parts])
+    return key(
+        [vars(part) | {"pieces": [sha256(piece.read_bytes()).hexdigest() for piece in part.pieces]} for part in parts]
+    )
 
 
 def load(reads: list[Read]) -> "list[Export]":

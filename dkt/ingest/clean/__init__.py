@@ -75,7 +75,7 @@ def clean_partitions(
     checks.check_answers(parts, tally, options, findings)
     leaky = looks_leaky(Rows.of(pa.concat_tables(tally.sample), names, plan.parts), findings)
 
-    answers = Partitions(partition_answers(tally.answers, names, np.asarray(tally.students), workspace))
+    answers = Partitions(partition_answers(tally.answers, names, workspace))
     finish = finisher(parts, names, tally, conventions(parts, options, item_skills, quizzes))
     return answers.map(finish), summarise(parts, tally, findings, leaky)
 

@@ -14,6 +14,7 @@ from dkt.ingest.clean.tally import Tally
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
 from dkt.ingest.times import DAY, MINUTE, SECOND
+from dkt.ingest.workspace import load_all
 from dkt.sorting import groups, maybe_repeated, occurrences, sort_order, starts
 
 # Fewer rows than this could end one file and begin the next by chance.
@@ -152,7 +153,7 @@ def repeated_sequences(tally: Tally, names: Names, parts: Traits, findings: Find
     """
     if not tally.rows["unplaced in several parts"]:
         return []
-    rows = Rows.of(pa.concat_tables(piece.load() for piece in tally.unplaced), names, parts)
+    rows = Rows.of(load_all(tally.unplaced), names, parts)
     answer, order = groups(rows.student, rows.item, rows.skills, rows.correct), sort_order(rows.part, rows.row)
     kept, *later = np.split(order, np.flatnonzero(starts(rows.part[order]))[1:])
     for new in later:

@@ -63,7 +63,7 @@ def clean_partition(plan: Plan, partition: tuple[Loader, np.ndarray | None]) -> 
     tally.students, tally.items = used(rows.student, plan.names.student), used(rows.item, plan.names.item)
     tally.sample = [leak.sample(rows, plan.size)]
     answers = answers_table(rows, plan.columns, options, tally)
-    tally.answers = [plan.workspace.keep(answers)]
+    tally.answers = plan.workspace.keep(answers)
     return tally
 
 
@@ -88,6 +88,6 @@ def _without_repeated(rows: Rows, repeated: np.ndarray | None, plan: Plan, tally
     """Or, while nothing is known to be repeated, with the rows that would show it set aside in the tally."""
     index, table = unplaced(rows, plan.overlap, tally)
     if repeated is None:
-        tally.unplaced = [plan.workspace.keep(table)]
+        tally.unplaced = plan.workspace.keep(table)
         return rows
     return rows.take(np.delete(np.arange(len(rows)), index[repeated]))

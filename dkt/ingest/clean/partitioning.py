@@ -1,8 +1,7 @@
 """From rows in the order of the files to partitions of whole students."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from dkt.ingest import limits
 from dkt.ingest.clean import rows
 from dkt.ingest.clean.rows import Batch, Names
 from dkt.ingest.export import Part
-from dkt.ingest.workspace import Piece, Workspace, collect
+from dkt.ingest.workspace import Piece, Workspace, load_all
 from dkt.partitions import partition_count, partition_of
 from dkt.sorting import sort_order
 
@@ -32,24 +31,22 @@ def partition_rows(parts: list[Part], workspace: Workspace) -> tuple[Names, list
     names = Names.of(workspace.run("Listing students", _dictionaries, batches))
     partition = np.append(partition_of(names.student, count), 0)  # the last is for rows with no student
     scatter = partial(_scatter_rows, names, partition, count, workspace.local)
-    files = list(workspace.run("Partitioning", scatter, batches))
-    return names, [partial(collect, files, number) for number in range(count)]
+    return names, [
+        partial(load_all, some) for some in zip(*workspace.run("Partitioning", scatter, batches), strict=True)
+    ]
 
 
-def partition_answers(answers: list[Piece], names: Names, kept: np.ndarray, workspace: Workspace) -> list[Loader]:
+def partition_answers(answers: list[Piece], names: Names, workspace: Workspace) -> list[Loader]:
     """As many partitions as the answers call for, so that rows which were merged or dropped leave no mark.
 
-    `kept` says which students have answers, and the answers' column `code` whose each is.
+    Their column `code` says whose each is.
     """
     count = _count(sum(piece.size for piece in answers), workspace)
-    with_answers = [piece for piece in answers if piece.size]
     if count == len(answers):
-        return [piece.load for piece in with_answers]
-    partition = partition_of(names.student, count)
-    files = list(
-        workspace.run("Partitioning", partial(_scatter_answers, partition, count, workspace.local), with_answers)
-    )
-    return [partial(_by_student, files, int(number)) for number in np.unique(partition[kept])]
+        return [piece.load for piece in answers if piece.size]
+    scatter = partial(_scatter_answers, partition_of(names.student, count), count, workspace.local)
+    partitions = zip(*workspace.run("Partitioning", scatter, answers), strict=True)
+    return [partial(_by_student, pieces) for pieces in partitions if any(piece.size for piece in pieces)]
 
 
 def _count(size: int, workspace: Workspace) -> int:
@@ -70,16 +67,16 @@ def _dictionaries(batch: Batch) -> list[pa.Array]:
     return rows.dictionaries(rows.load(batch))
 
 
-def _scatter_rows(names: Names, partition: np.ndarray, count: int, workspace: Workspace, batch: Batch) -> Path:
+def _scatter_rows(names: Names, partition: np.ndarray, count: int, workspace: Workspace, batch: Batch) -> list[Piece]:
     table = names.encode(rows.load(batch))
     return workspace.scatter(table, partition[table["student"].fill_null(-1).to_numpy()], count)
 
 
-def _scatter_answers(partition: np.ndarray, count: int, workspace: Workspace, answers: Piece) -> Path:
+def _scatter_answers(partition: np.ndarray, count: int, workspace: Workspace, answers: Piece) -> list[Piece]:
     table = answers.load()
     return workspace.scatter(table, partition[table["code"].to_numpy()], count)
 
 
-def _by_student(files: list[Path], number: int) -> pa.Table:
-    answers = collect(files, number)
+def _by_student(pieces: Sequence[Piece]) -> pa.Table:
+    answers = load_all(pieces)
     return answers.take(sort_order(answers["code"].to_numpy()))

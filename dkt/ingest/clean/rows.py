@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from dkt.ingest import cells
 from dkt.ingest.export import Part
-from dkt.ingest.workspace import Piece
+from dkt.ingest.workspace import Piece, load_all
 from dkt.sorting import groups
 
 ABSENT = -1  # of a code, a result or a step
@@ -141,7 +141,7 @@ class Rows:
 
 
 def load(batch: Batch) -> pa.Table:
-    table = pa.concat_tables([piece.load() for _, piece in batch], promote_options="default")
+    table = load_all(piece for _, piece in batch)
     part = np.array([number for number, _ in batch], np.int32).repeat([piece.size for _, piece in batch])
     return table.append_column("part", pa.array(part)).combine_chunks()
 
