@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 from prefect.artifacts import create_markdown_artifact
 
-from dkt.answers import conventions, read_parquet
+from dkt.answers import conventions
 from dkt.models.recipe import Recipe
+from dkt.partitions import Partitions
 from tasks import replay, store
 from tasks.cache import Output
 from tasks.evaluate import probability
@@ -20,7 +21,7 @@ from tasks.split import sides
 from tasks.store import registry, tracking
 
 if TYPE_CHECKING:
-    from dkt.evaluation.promotion import Champion, Decision
+    from dkt.evaluation.promotion import Challenger, Champion, Decision
 
 SKILLS_SHOWN = 50
 
@@ -37,53 +38,51 @@ class Verdict:
 def challenge(
     name: str, recipe: Recipe, cleaned: Output, splits: Output, evaluated: Output, replayed: Output, logged: Logged
 ) -> Verdict:
+    from dkt.evaluation.promotion import Challenger
+
+    everyone = Partitions.read(cleaned.folder / "answers.parquet")
+    challenger = Challenger(recipe, everyone, sides(splits), probability(evaluated), replay.predictions(replayed))
+    with seen.renewed(name, everyone) as arrivals, registry.deciding(name):
+        if registry.champion(name) == logged.version:
+            return Verdict(False, "This data and these settings give the model that is champion already.", {}, {})
+        return _decide(name, challenger, everyone, arrivals, logged)
+
+
+def _decide(
+    name: str, challenger: "Challenger", everyone: Partitions, arrivals: seen.Arrivals, logged: Logged
+) -> Verdict:
     from dkt.evaluation import changes, promotion
 
     assert logged.version is not None
-    answers = read_parquet(cleaned.folder / "answers.parquet")
-    fingerprints, earlier = changes.fingerprints(answers), seen.fingerprints(name)
-    arrived = ~np.isin(fingerprints, earlier)
-    challenger = promotion.Challenger(
-        recipe, answers, sides(splits), probability(evaluated), replay.predictions(replayed)
-    )
+    answers, arrived = challenger.answers, arrivals.arrived[challenger.partition]
+    in_use, has_alias = registry.in_use(name), bool(registry.champion(name))
+    # A model whose files are lost is of no use to anyone, so it is not defended.
+    lost = in_use is not None and not registry.is_intact(name, in_use)
+    since = arrived if has_alias and arrivals.earlier else np.zeros_like(arrived)
+    champion = _load(name, in_use, has_alias, answers, since) if in_use and not lost else None
+    reread = changes.of_reading(champion.model.conventions, conventions(answers)) if champion else {}
+    # A model that has learned another meaning of "correct" cannot be scored on these answers.
+    champion = None if reread.keys() & changes.MEANING_OF_CORRECT else champion
+    decision = promotion.decide(challenger, champion)
+    if reread:
+        decision = replace(decision, reason=f"{_reread(in_use, reread, champion is None)} {decision.reason}")
+    if lost:
+        reason = f"The files of version {in_use}, which was in use, are lost or cut. {decision.reason}"
+        decision = replace(decision, reason=reason)
 
-    with registry.deciding(name):
-        crowned = registry.champion(name)
-        if crowned == logged.version:
-            return Verdict(False, "This data and these settings give the model that is champion already.", {}, {})
-        reigning = registry.in_use(name)
-        # A model whose files are lost is of no use to anyone, so it is not defended.
-        lost = reigning is not None and not registry.is_intact(name, reigning)
-        since = arrived if crowned and len(earlier) else np.zeros_like(arrived)
-        champion = _load(name, reigning, bool(crowned), answers, since) if reigning and not lost else None
-        reread = changes.of_reading(champion.model.conventions, conventions(answers)) if champion else {}
-        # A model that has learned another meaning of "correct" cannot be scored on these answers.
-        champion = None if reread.keys() & changes.MEANING_OF_CORRECT else champion
-        decision = promotion.decide(challenger, champion)
-        if reread:
-            decision = replace(decision, reason=f"{_reread(reigning, reread, champion is None)} {decision.reason}")
-        if lost:
-            reason = f"The files of version {reigning}, which was in use, are lost or cut. {decision.reason}"
-            decision = promotion.Decision(decision.promoted, reason, decision.figures)
-
-        outgoing = changes.going_forward(champion.model, answers, champion.new, arrived) if champion else {}
-        new_skills = sorted(promotion.skills_of(answers) - set(champion.model.skills if champion else []))
-        changed = changes.volume(answers, arrived)
-        changed |= {"lost_answers": len(earlier) - int((~arrived).sum()), "new_skills": len(new_skills)}
-        if outgoing:
-            changed["champion_calibration_error_on_new"] = outgoing["saved_calibration_error"]
-            changed["champion_mean_prediction_on_new"] = outgoing.pop("saved_mean_prediction")
-            forward.add_point(name, logged.version, outgoing)
-        _record(
-            logged,
-            reigning,
-            decision,
-            {"promotion": decision.figures, "forward": outgoing, "change": changed},
-            new_skills,
-        )
-        if decision.promoted:
-            registry.promote(name, logged.version)
-    seen.save(name, fingerprints, answers)
+    outgoing = changes.going_forward(champion.model, answers, champion.new, arrived) if champion else {}
+    new_skills = sorted(promotion.skills_of(everyone) - set(champion.model.skills if champion else []))
+    changed = changes.volume(everyone, arrivals.arrived)
+    changed["lost_answers"] = arrivals.earlier - (changed["answers"] - changed["new_answers"])
+    changed["new_skills"] = len(new_skills)
+    if outgoing:
+        changed["champion_calibration_error_on_new"] = outgoing["saved_calibration_error"]
+        changed["champion_mean_prediction_on_new"] = outgoing.pop("saved_mean_prediction")
+        forward.add_point(name, logged.version, outgoing)
+    figures = {"promotion": decision.figures, "forward": outgoing, "change": changed}
+    _record(logged, in_use, decision, figures, new_skills)
+    if decision.promoted:
+        registry.promote(name, logged.version)
     return Verdict(decision.promoted, decision.reason, decision.figures, outgoing)
 
 
@@ -92,19 +91,19 @@ def _reread(version: int | None, changes: dict[str, str], uncompared: bool) -> s
     return f"The reading differs from that of version {version}: {'; '.join(changes.values())}.{so}"
 
 
-def _load(name: str, version: int, crowned: bool, answers: pa.Table, since: np.ndarray) -> "Champion":
+def _load(name: str, version: int, has_alias: bool, answers: pa.Table, since: np.ndarray) -> "Champion":
     """A model of format 1 cannot tell what it learned from. Only what has come `since` is surely new to it."""
     from dkt import models
     from dkt.evaluation.promotion import Champion
 
     with registry.chosen(name, version) as (path, _):
         model = models.load(path)
-    return Champion(model, ~model.learned.among(answers) if model.learned.answers else since, crowned)
+    return Champion(model, ~model.learned.among(answers) if model.learned.answers else since, has_alias)
 
 
 def _record(
     logged: Logged,
-    reigning: int | None,
+    in_use: int | None,
     decision: "Decision",
     groups: dict[str, dict[str, float]],
     new_skills: list[str],
@@ -116,7 +115,7 @@ def _record(
         "",
         decision.reason,
         "",
-        f"In use before: {f'version {reigning}' if reigning else 'none'}. MLflow run: `{logged.run_id}`.",
+        f"In use before: {f'version {in_use}' if in_use else 'none'}. MLflow run: `{logged.run_id}`.",
         "",
         "| Figure | Value |",
         "| --- | --- |",
@@ -126,7 +125,7 @@ def _record(
         "",
         *([f"- {_as_text(skill)}" for skill in new_skills[:SKILLS_SHOWN]] or ["None."]),
     ]
-    tags = {"promotion": verdict, "promotion_reason": decision.reason, "promotion_against": reigning}
+    tags = {"promotion": verdict, "promotion_reason": decision.reason, "promotion_against": in_use}
     tracking.record(logged.run_id, metrics=figures, tags=tags)
     store.client().log_text(logged.run_id, "\n".join(page), "decision.md")
     create_markdown_artifact("\n".join(page), key="retraining-decision", description=f"Version {logged.version}")

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from dkt.answers import read_parquet
 from dkt.files import atomic_write, remove
 from dkt.files.tables import escape_formulas
+from dkt.partitions import Partitions
 from dkt.service.log import AnswerLog
 from tasks import class_reports
 from tasks.cache.prune import prune
@@ -76,7 +76,8 @@ def _in_cleaned_answers(students: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for file in home().glob("stages/clean/[!.]*/answers.parquet"):
         with suppress(OSError, ValueError):  # it is cut, and is about to be deleted
-            found |= set(read_parquet(file, ["student"])["student"].unique().to_pylist()).intersection(students)
+            for part in Partitions.read(file, ["student"]):
+                found |= set(part["student"].unique().to_pylist()).intersection(students)
     return found
 
 

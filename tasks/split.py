@@ -39,5 +39,5 @@ def side(splits: Output, name: str) -> Partitions:
 
 
 def sides(splits: Output) -> Split:
-    train, validation, test = (side(splits, name).joined() for name in SIDES)
+    train, validation, test = (side(splits, name) for name in SIDES)
     return Split(train, validation, test, splits.json("split.json")["named"])

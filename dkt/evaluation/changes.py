@@ -1,6 +1,6 @@
 """What has come since the last retraining, and how the model that was in use did on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dkt.evaluation import metrics, replay
 from dkt.models.base import Model
+from dkt.partitions import Partitions
 
 FORWARD = ("auc", "auc_low", "auc_high", "log_loss", "calibration_error", "average_auc", "answers")
 
@@ -22,13 +23,16 @@ def fingerprints(answers: pa.Table) -> np.ndarray:
     return alike.to_numpy() + alike.groupby(alike).cumcount().to_numpy().astype(np.uint64)
 
 
-def volume(answers: pa.Table, arrived: np.ndarray) -> dict[str, float]:
-    """Figures on the answers that have `arrived`, and on those before them."""
-    correct = answers["correct"].to_numpy()
-    figures: dict[str, float] = {"answers": len(answers), "new_answers": int(arrived.sum())}
-    for name, rows in ("earlier_share_correct", ~arrived), ("new_share_correct", arrived):
-        if rows.any():
-            figures[name] = float(correct[rows].mean())
+def volume(answers: Partitions, arrived: Sequence[np.ndarray]) -> dict[str, float]:
+    """Figures on the answers that have `arrived`, which has an array for each partition, and on those before them."""
+    rows, rights = np.zeros((2, 2))  # each [earlier, arrived]
+    for part, is_new in zip(answers, arrived, strict=True):
+        rows += np.bincount(is_new, minlength=2)
+        rights += np.bincount(is_new, part["correct"].to_numpy(), minlength=2)
+    figures: dict[str, float] = {"answers": int(rows.sum()), "new_answers": int(rows[1])}
+    for name, count, right in zip(("earlier_share_correct", "new_share_correct"), rows, rights, strict=True):
+        if count:
+            figures[name] = float(right / count)
     return figures
 
 

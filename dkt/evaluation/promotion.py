@@ -5,6 +5,7 @@ that it is better. Each check gives its objection in words, or None.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from dkt.evaluation.split import Split
 from dkt.models.average import running_average
 from dkt.models.base import Model
 from dkt.models.recipe import Recipe
+from dkt.partitions import Answers, Partitions
 
 SURE = 0.99  # the confidence that "clearly" stands for. Several checks run every night, so 95% would be too little
 LEAST_GAP = 0.02  # of AUC. On large data a smaller one can be certain, and still no reason to keep a stale model
@@ -32,22 +34,42 @@ Figures = dict[str, float]
 
 @dataclass(frozen=True)
 class Challenger:
+    """Lost data is counted on everyone. The other checks look at one partition, which is all of small data."""
+
     recipe: Recipe
-    answers: pa.Table  # all of them
-    sides: Split
-    on_test: np.ndarray  # the probabilities of `sides.test`, from before it learned from those students
+    everyone: Answers
+    sides: Split  # of tables or of partitions
+    on_all_test: np.ndarray  # the probabilities of `sides.test`, from before it learned from those students
     next_period: pd.DataFrame | None  # as `replay.next_period` gives it
+
+    @cached_property
+    def test(self) -> pa.Table:
+        return Partitions.as_given(self.sides.test)[0]
+
+    @property
+    def on_test(self) -> np.ndarray:
+        return self.on_all_test[: len(self.test)]
+
+    @cached_property
+    def partition(self) -> int:
+        """The one that `test` comes from."""
+        student, parts = self.test["student"][0], Partitions.as_given(self.everyone)
+        return next(number for number, part in enumerate(parts) if pc.index(part["student"], student).as_py() >= 0)
+
+    @cached_property
+    def answers(self) -> pa.Table:
+        return Partitions.as_given(self.everyone)[self.partition]
 
 
 @dataclass(frozen=True)
 class Champion:
     model: Model
-    new: np.ndarray  # which of the challenger's answers are known to have come since it was trained
-    crowned: bool = True  # False for a model that is only in use for want of a champion
+    new: np.ndarray  # which of the challenger's `answers` are known to have come since it was trained
+    has_alias: bool = True  # False for a model that is only in use for want of a champion
 
     @property
     def title(self) -> str:
-        return "the champion" if self.crowned else "the model in use"
+        return "the champion" if self.has_alias else "the model in use"
 
 
 @dataclass(frozen=True)
@@ -59,7 +81,7 @@ class Decision:
 
 def decide(challenger: Challenger, champion: Champion | None) -> Decision:
     figures: Figures = {}
-    objection = _to_the_data(challenger.answers, champion, figures) if champion else None
+    objection = _to_the_data(challenger, champion, figures) if champion else None
     objection = objection or _to_the_model(challenger, figures)
     if objection:
         return Decision(False, f"{objection} `dkt promote` overrides this.", figures)
@@ -72,23 +94,23 @@ def decide(challenger: Challenger, champion: Champion | None) -> Decision:
     return _other_recipe(challenger, champion, figures)
 
 
-def _to_the_data(answers: pa.Table, champion: Champion, figures: Figures) -> str | None:
+def _to_the_data(challenger: Challenger, champion: Champion, figures: Figures) -> str | None:
     return (
-        (_lost_data(answers, champion.model) if champion.crowned else None)
-        or _ranked_backwards(answers, champion, figures)
-        or _other_students(answers, champion.new, figures)
+        (_lost_data(Partitions.as_given(challenger.everyone), champion.model) if champion.has_alias else None)
+        or _ranked_backwards(challenger.answers, champion, figures)
+        or _other_students(challenger.answers, champion.new, figures)
     )
 
 
-def _lost_data(answers: pa.Table, champion: Model) -> str | None:
+def _lost_data(answers: Partitions, champion: Model) -> str | None:
     question = "Were old exports taken out of the folder?"
     skills = len(set(champion.skills) - skills_of(answers))
-    regrouped = conventions(answers).get("item_skills") != champion.conventions.get("item_skills")
+    regrouped = conventions(answers[0]).get("item_skills") != champion.conventions.get("item_skills")
     if not regrouped and skills > MOST_LOST_SKILLS * len(champion.skills):
         return f"The data lacks {skills:,} of the champion's skills. {question}"
     learned = champion.learned
-    seconds = answers["time"].cast(pa.int64()).to_numpy() / 1e6
-    lost = learned.answers - np.count_nonzero(~(seconds > (learned.until or np.inf)))
+    seconds = (part["time"].cast(pa.int64()).to_numpy() / 1e6 for part in answers)
+    lost = learned.answers - sum(np.count_nonzero(~(some > (learned.until or np.inf))) for some in seconds)
     if lost > MOST_LOST_ANSWERS * learned.answers:
         return f"The data lacks {lost:,} of the {learned.answers:,} answers that the champion learned from. {question}"
     return None
@@ -132,7 +154,7 @@ def _other_students(answers: pa.Table, new: np.ndarray, figures: Figures) -> str
 
 
 def _to_the_model(challenger: Challenger, figures: Figures) -> str | None:
-    test, share_correct = challenger.sides.test, pc.mean(challenger.sides.train["correct"]).as_py()
+    test, share_correct = challenger.test, pc.mean(Partitions.as_given(challenger.sides.train)[0]["correct"]).as_py()
     on_test = scored(test, challenger.on_test).assign(average=running_average(test, share_correct))
     test_auc, error = metrics.auc(on_test), metrics.calibration_error(on_test)
     figures |= {"test_auc": test_auc.value, "calibration_error": error}
@@ -156,7 +178,7 @@ def _to_the_model(challenger: Challenger, figures: Figures) -> str | None:
 
 def _fresher(challenger: Challenger, champion: Champion, figures: Figures) -> Decision:
     """The two are compared on what neither has learned from: the test students' new answers."""
-    test, answers = challenger.sides.test, challenger.answers
+    test, answers = challenger.test, challenger.answers
     new = champion.new[pc.is_in(answers["student"], pc.unique(test["student"])).to_numpy()]
     ours = scored(test, challenger.on_test)[new]
     fresher = f"The challenger is a fresher model with the recipe of {champion.title}, and nothing speaks against it."
@@ -173,11 +195,11 @@ def _fresher(challenger: Challenger, champion: Champion, figures: Figures) -> De
 def _other_recipe(challenger: Challenger, champion: Champion, figures: Figures) -> Decision:
     """The champion's recipe is fitted on the same answers, so that neither side gains by being fresher."""
     recipe, sides = Recipe.of_model(champion.model), challenger.sides
-    if challenger.next_period is not None and (rival := replay.next_period(recipe, challenger.answers)):
+    if challenger.next_period is not None and (rival := replay.next_period(recipe, challenger.everyone)):
         ours, theirs, where = challenger.next_period, rival[1], "in the next period"
     else:
-        ours, where = scored(sides.test, challenger.on_test), "on test students"
-        theirs = scored(sides.test, recipe.fit(sides.train, sides.validation).predict(sides.test))
+        ours, where = scored(challenger.test, challenger.on_test), "on test students"
+        theirs = scored(challenger.test, recipe.fit(sides.train, sides.validation).predict(challenger.test))
     gap, words = _compare(ours, theirs, figures)
     verdict = "at least as good as" if gap.value >= 0 else "worse than"
     reason = f"The challenger has another recipe, which is {verdict} {champion.title}'s {where}: {words}"
@@ -198,5 +220,5 @@ def _is_clearly_below(estimate: metrics.Estimate, limit: float, by: float = LEAS
     return estimate.value + max(metrics.margin(estimate, confidence=SURE), by) < limit
 
 
-def skills_of(answers: pa.Table) -> set[str]:
-    return set(pc.unique(pc.list_flatten(answers["skills"])).to_pylist())
+def skills_of(answers: Partitions) -> set[str]:
+    return {skill for part in answers for skill in pc.unique(pc.list_flatten(part["skills"])).to_pylist()}

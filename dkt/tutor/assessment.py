@@ -16,7 +16,7 @@ from dkt.answers import labels, skill_names, student_groups, with_labels
 from dkt.errors import BadInput
 from dkt.models.base import Model
 from dkt.models.skill_order import earliness
-from dkt.partitions import Partitions
+from dkt.partitions import Answers, Partitions
 from dkt.progress import with_progress
 from dkt.tutor.block import Block
 from dkt.tutor.cohort import Cohort
@@ -38,7 +38,7 @@ class Assessment:
     def __init__(
         self,
         model: Model,
-        answers: pa.Table | Partitions,
+        answers: Answers,
         rules: Rules | None = None,
         at: When | None = None,
         prerequisites: Prerequisites | None = None,
@@ -46,8 +46,7 @@ class Assessment:
         map: Callable[[Callable, Iterable], Iterable] = map,
     ) -> None:
         self.model, self.rules, self.at, self.map = model, rules or Rules(), moment(at), map
-        # A table is in memory already, and left whole it keeps the order of its students.
-        self.partitions = answers if isinstance(answers, Partitions) else Partitions([lambda: answers])
+        self.partitions = Partitions.as_given(answers)
         survey = Survey.of(self.partitions)
         survey.check_suits(model, self.rules.known_share)
         if self.at is not None and survey.has_results and not survey.has_times:
@@ -67,7 +66,7 @@ class Assessment:
     def of_group(self, group: str, answers: pa.Table) -> Self:
         """As if it had been made with this `group`, whose answers are all among these. Ask before any other use."""
         assessment = copy.copy(self)
-        assessment.partitions = Partitions([lambda: answers])
+        assessment.partitions = Partitions.as_given(answers)
         assessment._keep_to(group)
         return assessment
 

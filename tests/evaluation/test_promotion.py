@@ -88,13 +88,13 @@ def test_a_badly_calibrated_model_is_turned_down():
     sound = challenger()
     assert decide(sound, None).promoted
     too_hopeful = special.expit(special.logit(sound.on_test) + 1.5)
-    assert turned_down(decide(replace(sound, on_test=too_hopeful), None), "badly calibrated")
+    assert turned_down(decide(replace(sound, on_all_test=too_hopeful), None), "badly calibrated")
 
 
 def test_a_fresher_model_that_is_shown_to_be_worse_is_turned_down():
     sound = challenger()
     backwards = np.where(sound.sides.test["step"].to_numpy() == 4, 1 - sound.on_test, sound.on_test)
-    assert turned_down(against(replace(sound, on_test=backwards)), "clearly worse than the champion")
+    assert turned_down(against(replace(sound, on_all_test=backwards)), "clearly worse than the champion")
 
 
 @pytest.mark.parametrize("timed", [True, False])

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import pytest
 from prefect.artifacts import Artifact
 
+from dkt import partitions
 from dkt.datasets.simulate import simulate, simulate_class
 from dkt.errors import BadInput
 from dkt.ingest import write_answers
@@ -38,6 +39,23 @@ def night(model="logistic"):
 
 def verdict(result):
     return result["trained"], result["promoted"], result["champion"]
+
+
+def test_a_night_in_partitions_counts_all_answers_however_they_were_cut_before(home, monkeypatch):
+    first, both = steps(0, 20), steps(0, 30)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 1500)
+    save(first, home / "inbox" / "term.csv")
+    assert verdict(night("elo")) == (True, True, 1)
+
+    kept = both.filter(pc.field("student") != both["student"][0])
+    save(kept, home / "inbox" / "term.csv")
+    result = night("elo")
+    assert verdict(result) == (True, True, 2)
+    figures, new = store.client().get_run(result["run_id"]).data.metrics, steps(20, 30, kept)
+    assert (figures["change_answers"], figures["change_new_answers"]) == (len(kept), len(new))
+    assert figures["change_lost_answers"] == len(first) - len(steps(0, 20, kept)) > 0
+    assert figures["change_new_share_correct"] == pytest.approx(pc.mean(new["correct"]).as_py())
+    assert 0 < result["forward"]["answers"] < len(new) / 2 and result["forward"]["auc"] > 0.6  # on one partition
 
 
 def test_weeks_of_exports(home):
