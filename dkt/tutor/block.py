@@ -42,7 +42,7 @@ class Block:
         self.now = np.maximum(self.last_time, -np.inf if at is None else at.timestamp())
 
         # [row skills]
-        self.row, skill = cohort.tags(skills)
+        self.row, skill = cohort.row_skills(skills)
         self.cell = student[self.row] * len(skills) + skill
         self.step, self.correct = step[self.row], cohort.answers["correct"].to_numpy()[self.row]
         self.time, self.previous_time = time[self.row], previous_time[self.row]
