@@ -13,12 +13,16 @@ import pandas as pd
 import pyarrow as pa
 
 from dkt import models
-from dkt.evaluation.by_student import evaluate
+from dkt.answers import codes
+from dkt.evaluation.by_student import evaluate, scored
+from dkt.evaluation.metrics import auc
 from dkt.evaluation.split import Split, positions, split
 from dkt.ingest.options import ReadOptions
+from dkt.models import twins
+from dkt.sorting import occurrences
 from tasks.sources import read_answers
 
-SHOWN = ["auc_after_first", "auc", "log_loss", "calibration_error", "reversals", "fit_seconds"]
+SHOWN = ["auc_after_first", "without_twins", "auc", "log_loss", "calibration_error", "reversals", "fit_seconds"]
 
 
 def read_split(source: str, as_published: bool = False) -> Split:
@@ -31,6 +35,14 @@ def fewer(sides: Split, students: int) -> tuple[pa.Table, pa.Table]:
     rank = np.unique(positions(sides.train), return_inverse=True)[1]
     validating = rank < students // 5
     return sides.train.filter(~validating & (rank < students)), sides.train.filter(validating)
+
+
+def after_first_without_twins(asked: pa.Table, train: pa.Table) -> np.ndarray:
+    """[rows] neither a student's first answer, nor one of a student who is in training too, under another id."""
+    student, students = codes(asked["student"])
+    person = twins.people(np.concatenate([twins.signatures(asked), twins.signatures(train)]))
+    is_twin = np.isin(person[: len(students)], person[len(students) :])
+    return ~is_twin[student] & (occurrences(student) > 0)
 
 
 def main() -> None:
@@ -47,12 +59,15 @@ def main() -> None:
     for source in options.sources:
         sides = read_split(source)
         train, validation = fewer(sides, options.students) if options.students else (sides.train, sides.validation)
+        asked = getattr(sides, options.on)
+        fair = after_first_without_twins(asked, train)
         for kind in map(models.find, options.model or models.names()):
             for seed in range(options.seeds):
                 start = time.perf_counter()
                 model = kind.fit(train, validation, kind.Settings(**settings, seed=seed))
                 run = {"data": source, "model": kind.name, "fit_seconds": time.perf_counter() - start}
-                runs.append(run | evaluate(model, getattr(sides, options.on))[1])
+                probability, scores = evaluate(model, asked)
+                runs.append(run | scores | {"without_twins": auc(scored(asked, probability)[fair]).value})
                 print(f"{source} {kind.name} seed {seed}: AUC after first {runs[-1]['auc_after_first']:.4f}")
     print(pd.DataFrame(runs).groupby(["data", "model"], sort=False)[SHOWN].mean().round(4).to_string())
 
