@@ -52,7 +52,9 @@ def main() -> None:
             with serving(options.model, url) as (server, port):
                 uvloop.run(until_killed(server, port, acknowledged, moments.uniform(0.2, 1)))
             log = AnswerLog(url)
-            kept = Counter((int(entry.student), int(entry.id)) for _, entry in log.between(1, log.head().sequence))
+            kept = Counter(
+                (int(submission.student), int(submission.id)) for _, submission in log.between(1, log.head().sequence)
+            )
             log.close()
             promised = {(student, number) for student, count in acknowledged.items() for number in range(count)}
             lost |= promised - kept.keys()

@@ -26,7 +26,7 @@ from dkt.answers import SCHEMA
 from dkt.frames import to_frame
 from dkt.ingest.options import ReadOptions
 from dkt.service.log import AnswerLog
-from dkt.tutor.arguments import Entry
+from dkt.tutor.arguments import Submission
 from tasks.sources import read_answers
 
 CLIENTS = 32
@@ -131,7 +131,7 @@ def fill(log: str, answers: pd.DataFrame, students: int) -> None:
     answer_log = AnswerLog(log)
     for first in range(0, students, 20_000):
         some = range(first, min(first + 20_000, students))
-        answer_log.append([Entry(f"student {number}", *random.choice(rows), now) for number in some])
+        answer_log.append([Submission(f"student {number}", *random.choice(rows), now) for number in some])
 
 
 def main() -> None:

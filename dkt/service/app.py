@@ -52,9 +52,9 @@ def _add_tutor(app: FastAPI, worker: Worker, metrics: Metrics) -> None:
     @app.post("/answers", response_model=bodies.Receipt)
     async def answers(body: bodies.Answer | bodies.Answers) -> Response:
         """Record one answer or a list, all or none. Once the reply has come, they survive a crash."""
-        entries = [arguments.entry(**vars(answer)) for answer in (body if isinstance(body, list) else [body])]
-        _check_limits(entries)
-        receipt, version = await worker.keep(entries)
+        submissions = [arguments.submission(**vars(answer)) for answer in (body if isinstance(body, list) else [body])]
+        _check_limits(submissions)
+        receipt, version = await worker.keep(submissions)
         metrics.answers.inc(receipt.recorded)
         return reply(version, **receipt._asdict())
 
@@ -77,10 +77,10 @@ def _add_tutor(app: FastAPI, worker: Worker, metrics: Metrics) -> None:
         return reply(version, questions=questions)
 
 
-def _check_limits(entries: list[arguments.Entry]) -> None:
-    if sum(len(entry.skills) for entry in entries) > MOST_SKILLS_IN_ALL:
+def _check_limits(submissions: list[arguments.Submission]) -> None:
+    if sum(len(submission.skills) for submission in submissions) > MOST_SKILLS_IN_ALL:
         raise BadInput(f"The answers of one request have at most {MOST_SKILLS_IN_ALL:,} skills between them.")
-    if max((entry.time or 0 for entry in entries), default=0) / 1e6 > time.time() + MOST_SECONDS_AHEAD:
+    if max((submission.time or 0 for submission in submissions), default=0) / 1e6 > time.time() + MOST_SECONDS_AHEAD:
         raise BadInput("An answer's `time` is over a year from now.")
 
 

@@ -53,9 +53,9 @@ class Follower:
             self._check_learned(rows, head.sequence)
             news = [IN_MODEL if self._learned[row.sequence] == LEARNED else NEW for row in rows]
             # What the model has learned can stay in the log until its student turns up.
-            teaching = {row.entry.student for row, is_news in zip(rows, news, strict=True) if is_news == NEW}
+            teaching = {row.submission.student for row, is_news in zip(rows, news, strict=True) if is_news == NEW}
             self.recall(teaching)
-            wanted = [row.entry.student in teaching or row.entry.student in self.tutor for row in rows]
+            wanted = [row.submission.student in teaching or row.submission.student in self.tutor for row in rows]
             self.position = last
             self._record(list(itertools.compress(rows, wanted)), itertools.compress(news, wanted))
 
@@ -69,7 +69,7 @@ class Follower:
 
     def _record(self, rows: list[Logged], news: Iterable[int]) -> None:
         students = self.tutor.students_held
-        self.tutor.record_all([row.entry for row in rows], news)
+        self.tutor.record_all([row.submission for row in rows], news)
         self.held += len(rows) + STUDENT_WEIGHT * (self.tutor.students_held - students)
 
     def _put_students_aside(self) -> None:
@@ -83,17 +83,21 @@ class Follower:
         until = -np.inf if learned.until is None else learned.until * 1e6 + 1
 
         def could_be_learned(row: Logged) -> bool:
-            return row.sequence <= head and (row.entry.time is None or row.entry.time <= until)
+            return row.sequence <= head and (row.submission.time is None or row.submission.time <= until)
 
         students = {
-            row.entry.student for row in rows if self._learned[row.sequence] == UNCHECKED and could_be_learned(row)
+            row.submission.student for row in rows if self._learned[row.sequence] == UNCHECKED and could_be_learned(row)
         }
         theirs = sorted(filter(could_be_learned, self.log.of_students(students)), key=_by_student_and_time)
         if theirs:
             answers = [
-                Answer(Moment(student, step, entry.time), Topic(entry.item, entry.skills), entry.correct)
-                for student, own in itertools.groupby(theirs, lambda row: row.entry.student)
-                for step, (_, entry) in enumerate(own)
+                Answer(
+                    Moment(student, step, submission.time),
+                    Topic(submission.item, submission.skills),
+                    submission.correct,
+                )
+                for student, own in itertools.groupby(theirs, lambda row: row.submission.student)
+                for step, (_, submission) in enumerate(own)
             ]
             verdicts, sequences = learned.among(as_table(answers)), np.array([row.sequence for row in theirs])
             ahead = sequences > self.position
@@ -101,4 +105,4 @@ class Follower:
 
 
 def _by_student_and_time(row: Logged) -> tuple[str, int]:
-    return row.entry.student, row.entry.time or 0
+    return row.submission.student, row.submission.time or 0

@@ -9,7 +9,7 @@ from operator import itemgetter
 import pyarrow as pa
 
 from dkt.service.log import AnswerLog
-from dkt.tutor.arguments import Entry
+from dkt.tutor.arguments import Submission
 
 BATCH = 5000  # answers; a running service waits for no more than these
 
@@ -18,9 +18,9 @@ def load(log: AnswerLog, answers: pa.Table) -> tuple[int, int]:
     """Add cleaned answers. Returns how many were new, and how many the log already had."""
     answers = answers.filter(answers["correct"].is_valid())
     recorded = 0
-    batch: list[Entry] = []
+    batch: list[Submission] = []
     for _, rows in itertools.groupby(_rows(answers), itemgetter(0)):
-        batch += _with_ids(itertools.starmap(Entry, rows))
+        batch += _with_ids(itertools.starmap(Submission, rows))
         if len(batch) >= BATCH:
             recorded, batch = recorded + sum(log.append(batch)), []
     recorded += sum(log.append(batch))
@@ -41,13 +41,13 @@ def _rows(answers: pa.Table) -> Iterator[tuple]:
         yield from zip(*(column.to_pylist() for column in columns), strict=True)
 
 
-def _with_ids(entries: Iterable[Entry]) -> Iterator[Entry]:
+def _with_ids(submissions: Iterable[Submission]) -> Iterator[Submission]:
     """One student's answers, each with an id that it will have again if this or a later export is loaded."""
     so_far, alike = hashlib.blake2b(digest_size=8), Counter[tuple]()
-    for entry in entries:
-        so_far.update(repr((entry.item or entry.skills, entry.correct)).encode())
-        alike[place := (entry.time, entry.item, entry.id)] += 1
+    for submission in submissions:
+        so_far.update(repr((submission.item or submission.skills, submission.correct)).encode())
+        alike[place := (submission.time, submission.item, submission.id)] += 1
         # With no time, an answer is known by all that led up to it.
-        id = entry.id or (so_far.hexdigest() if entry.time is None else str(entry.time))
-        is_first = alike[place] == 1 or (entry.time is None and not entry.id)
-        yield entry._replace(id=id if is_first else f"{id}#{alike[place]}")
+        id = submission.id or (so_far.hexdigest() if submission.time is None else str(submission.time))
+        is_first = alike[place] == 1 or (submission.time is None and not submission.id)
+        yield submission._replace(id=id if is_first else f"{id}#{alike[place]}")

@@ -10,7 +10,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ra
 
 from dkt.answers import check_version
 from dkt.errors import BadInput, Unavailable
-from dkt.tutor.arguments import JOIN, Entry
+from dkt.tutor.arguments import JOIN, Submission
 
 FORMAT_VERSION = 1
 INSERTS: dict[str, Any] = {"sqlite": sqlite.insert, "postgresql": postgresql.insert}
@@ -54,7 +54,7 @@ class Head(NamedTuple):
 
 class Logged(NamedTuple):
     sequence: int
-    entry: Entry
+    submission: Submission
 
 
 class AnswerLog:
@@ -64,15 +64,15 @@ class AnswerLog:
         self._insert = INSERTS[self._engine.name](ANSWERS).on_conflict_do_nothing().returning(ANSWERS.c.sequence)
         self._create()
 
-    def append(self, entries: Sequence[Entry]) -> list[bool]:
+    def append(self, submissions: Sequence[Submission]) -> list[bool]:
         """Keep all or none, and say of each whether it was new. Once this returns, they survive a crash."""
-        if not entries:
+        if not submissions:
             return []
         with self._transaction() as connection:
-            first = connection.execute(RESERVE, {"count": len(entries)}).scalar_one() - len(entries) + 1
+            first = connection.execute(RESERVE, {"count": len(submissions)}).scalar_one() - len(submissions) + 1
             rows = [
-                entry._asdict() | {"sequence": sequence, "skills": JOIN.join(entry.skills)}
-                for sequence, entry in enumerate(entries, first)
+                submission._asdict() | {"sequence": sequence, "skills": JOIN.join(submission.skills)}
+                for sequence, submission in enumerate(submissions, first)
             ]
             kept = set(connection.scalars(self._insert, rows))
         return [row["sequence"] in kept for row in rows]
@@ -154,6 +154,6 @@ def _set_up_sqlite(connection: Any, _record: Any) -> None:
 
 def _in_order(rows: Sequence[sql.Row]) -> list[Logged]:
     return [
-        Logged(sequence, Entry(student, correct, item, skills.split(JOIN) if skills else [], time, id))
+        Logged(sequence, Submission(student, correct, item, skills.split(JOIN) if skills else [], time, id))
         for sequence, student, item, skills, correct, time, id in sorted(rows, key=lambda row: row[0])
     ]

@@ -13,7 +13,7 @@ from dkt.errors import BadInput, Unavailable
 from dkt.ingest.forgotten import Forgotten
 from dkt.ingest.limits import SKILLS as COURSE_SKILLS
 from dkt.service.follower import Follower, Version
-from dkt.tutor.arguments import Entry
+from dkt.tutor.arguments import Submission
 from dkt.tutor.course import NO_SKILL, Course
 from dkt.tutor.live import Tutor
 
@@ -28,10 +28,10 @@ class Receipt(NamedTuple):
 
 @dataclass
 class Job:
-    """It has entries to keep, or else a question about a student."""
+    """It has submissions to keep, or else a question about a student."""
 
     reply: asyncio.Future
-    entries: list[Entry] = field(default_factory=list)
+    submissions: list[Submission] = field(default_factory=list)
     student: str | None = None
     ask: Callable[[Tutor], Any] | None = None
     outcome: Any = None  # a result, or an exception
@@ -44,8 +44,8 @@ class Worker:
         self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
         threading.Thread(target=self._work, name="dkt-tutor", daemon=True).start()
 
-    async def keep(self, entries: list[Entry]) -> tuple[Receipt, Version]:
-        return await self._submit(entries=entries)
+    async def keep(self, submissions: list[Submission]) -> tuple[Receipt, Version]:
+        return await self._submit(submissions=submissions)
 
     async def ask(self, student: str | None, ask: Callable[[Tutor], Any]) -> tuple[Any, Version]:
         """The tutor has taken in every answer that was acknowledged before, by any replica."""
@@ -85,34 +85,40 @@ class Worker:
                 job.outcome = error
 
     def _keep(self, follower: Follower, jobs: list[Job]) -> None:
-        if any(not entry.skills for job in jobs for entry in job.entries):
+        if any(not submission.skills for job in jobs for submission in job.submissions):
             follower.catch_up()  # another replica may have been told the item's skills
         forgotten, course = self._forgotten(), follower.tutor.course
         item_skills: dict[str | None, list[str]] = {}
         new_skills: set[str] = set()
         kept = []
         for job in jobs:
-            entries = [self._completed(one, course, item_skills) for one in job.entries if one.student not in forgotten]
-            its_own = {skill for entry in entries for skill in entry.skills if skill not in course.columns}
+            submissions = [
+                self._completed(one, course, item_skills) for one in job.submissions if one.student not in forgotten
+            ]
+            its_own = {
+                skill for submission in submissions for skill in submission.skills if skill not in course.columns
+            }
             if its_own and len(course.columns) + len(new_skills | its_own) > COURSE_SKILLS:
                 job.outcome = BadInput(f"A course has at most {COURSE_SKILLS:,} skills. An item with none is its own.")
             else:
                 new_skills |= its_own
-                kept.append((job, entries))
-        is_new = iter(follower.log.append([entry for _, entries in kept for entry in entries]))
-        for job, entries in kept:
-            recorded = sum(next(is_new) for _ in entries)
-            job.outcome = Receipt(recorded, len(entries) - recorded, len(job.entries) - len(entries))
+                kept.append((job, submissions))
+        is_new = iter(follower.log.append([submission for _, submissions in kept for submission in submissions]))
+        for job, submissions in kept:
+            recorded = sum(next(is_new) for _ in submissions)
+            job.outcome = Receipt(recorded, len(submissions) - recorded, len(job.submissions) - len(submissions))
 
-    def _completed(self, entry: Entry, course: Course, item_skills: dict[str | None, list[str]]) -> Entry:
+    def _completed(
+        self, submission: Submission, course: Course, item_skills: dict[str | None, list[str]]
+    ) -> Submission:
         """With its skills and its time, so that the log needs no model to be read. `item_skills` is this turn's."""
-        skills = entry.skills or item_skills.get(entry.item) or course.topic(entry.item, []).skills
-        if entry.item:
-            item_skills[entry.item] = skills
-        if entry.time is None:  # each its own, since answers with one time would share a step
+        skills = submission.skills or item_skills.get(submission.item) or course.topic(submission.item, []).skills
+        if submission.item:
+            item_skills[submission.item] = skills
+        if submission.time is None:  # each its own, since answers with one time would share a step
             self._last_stamp = max(time.time_ns() // 1000, self._last_stamp + 1)
-            entry = entry._replace(time=self._last_stamp)
-        return entry._replace(skills=[] if skills == [NO_SKILL] else skills)
+            submission = submission._replace(time=self._last_stamp)
+        return submission._replace(skills=[] if skills == [NO_SKILL] else skills)
 
 
 def _deliver(jobs: list[Job], version: Version) -> None:

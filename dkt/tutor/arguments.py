@@ -18,7 +18,7 @@ EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 LATEST = 9e9  # seconds, centuries away. A greater number is in another unit
 
 
-class Entry(NamedTuple):
+class Submission(NamedTuple):
     """An answer that has been checked."""
 
     student: str
@@ -29,11 +29,11 @@ class Entry(NamedTuple):
     id: str | None = None
 
 
-def entry(student: object, correct: object, item: object, skills: object, time: object, id: object) -> Entry:
+def submission(student: object, correct: object, item: object, skills: object, time: object, id: object) -> Submission:
     if not isinstance(correct, Real | np.bool_) or correct not in (0, 1):
         raise BadInput("`correct` is 1 or 0.")
     about = optional_text(item, "item"), skill_ids(skills), microseconds(time), optional_text(id, "id")
-    return Entry(text(student, "student"), int(correct == 1), *about)
+    return Submission(text(student, "student"), int(correct == 1), *about)
 
 
 def text(value: object, what: str) -> str:

@@ -83,7 +83,7 @@ class Assessment:
         count = len(self.skills)
         students = np.zeros(count, np.int64)
         for cohort in self.cohorts():
-            row, skill = cohort.row_skills(self.skills)
+            row, skill = cohort.entries(self.skills)
             students += np.bincount(pd.unique(cohort.student[row] * count + skill) % count, minlength=count)
         main = np.argsort(-students[: len(self.model.skills)], kind="stable")[:MAIN_SKILLS]
         return np.isin(np.arange(count), main) & (students > 0)

@@ -26,7 +26,7 @@ class Asked(NamedTuple):
 
 
 class Block:
-    """A tag is one skill of one answer, and a cell is student * skills + skill. Times are seconds, -inf if unknown."""
+    """A cell is student * skills + skill. Times are seconds, or -inf if unknown."""
 
     def __init__(self, model: Model, cohort: Cohort, skills: pa.Array, at: pd.Timestamp | None) -> None:
         """The model's skills come first in `skills`."""
@@ -41,13 +41,13 @@ class Block:
         np.maximum.at(self.last_time, student, time)
         self.now = np.maximum(self.last_time, -np.inf if at is None else at.timestamp())
 
-        # [row skills]
-        self.row, skill = cohort.row_skills(skills)
+        # [entries]
+        self.row, skill = cohort.entries(skills)
         self.cell = student[self.row] * len(skills) + skill
         self.step, self.correct = step[self.row], cohort.answers["correct"].to_numpy()[self.row]
         self.time, self.previous_time = time[self.row], previous_time[self.row]
 
-        # The cells that have an answer, and [row skills] each one's place among them.
+        # The cells that have an answer, and [entries] each one's place among them.
         self.practised, self.place = np.unique(self.cell, return_inverse=True)
 
     def evidence(self, untried: np.ndarray | bool = True) -> Evidence:
@@ -75,7 +75,7 @@ class Block:
         return self._tallies(np.full(len(self.cell), np.nan))["streak"]
 
     def timeline(self) -> tuple[np.ndarray, np.ndarray]:
-        """[row skills] the skill's probability just before each answer's step, and just after it."""
+        """[entries] the skill's probability just before each answer's step, and just after it."""
         everything = np.ones(len(self.cell), bool)
         after, *some = self._ask(Asked(self.cell, 2 * self.step + 1, self.time, everything), *self._before(everything))
         before = np.fmin(*some)
@@ -83,7 +83,7 @@ class Block:
         return tally.capped(before, earlier), tally.capped(after, later)
 
     def tallies_around(self, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[row skills] the cell's tally just before each answer's step, and just after it."""
+        """[entries] the cell's tally just before each answer's step, and just after it."""
         tallies = np.zeros(len(self.practised), tally.TALLY)
         order = np.argsort(self.place, kind="stable")
         cell, step = self.place[order], self.step[order]
@@ -102,13 +102,13 @@ class Block:
         return tallies
 
     def _since_last_right(self) -> np.ndarray:
-        """[row skills] only these can set a ceiling that still holds."""
+        """[entries] only these can set a ceiling that still holds."""
         last_right = np.full(len(self.practised), -1, self.step.dtype)
         np.maximum.at(last_right, self.place, np.where(self.correct, self.step, -1))
         return self.step > last_right[self.place]
 
     def _before(self, wanted: np.ndarray) -> tuple[Asked, Asked]:
-        """Before each tag's step, the probability is the lower of these: before any break, and after it."""
+        """Before each answer's step, the probability is the lower of these: before any break, and after it."""
         step, after_break = 2 * self.step - 1, wanted & (self.time > self.previous_time)
         return Asked(self.cell, step, self.previous_time, wanted), Asked(self.cell, step, self.time, after_break)
 

@@ -61,7 +61,7 @@ class Cohort:
     def parts(self, skills: int) -> Iterator["Cohort"]:
         return map(self.take, self.cut(skills))
 
-    def row_skills(self, skills: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    def entries(self, skills: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """For each skill of each answer: the answer's row, and the skill's place among `skills`."""
         lists = self.answers["skills"]
         return pc.list_parent_indices(lists).to_numpy(), pc.index_in(pc.list_flatten(lists), skills).to_numpy()

@@ -15,7 +15,7 @@ from dkt.models.live import ASKED, NEW, Answer, Moment, Topic
 from dkt.models.questions import NO_SKILL
 from dkt.tutor import arguments, choice
 from dkt.tutor.advice import REASONS, advise
-from dkt.tutor.arguments import Entry, Id, Skills, Time
+from dkt.tutor.arguments import Id, Skills, Submission, Time
 from dkt.tutor.assessment import When, moment
 from dkt.tutor.choice import Pool, Question
 from dkt.tutor.course import Course
@@ -72,13 +72,13 @@ class Tutor:
         id: Id | None = None,
     ) -> None:
         """Learn from an answer. One that repeats a recorded answer's student, item and `id` is ignored."""
-        entry = arguments.entry(student, correct, item, skills, time, id)
+        submission = arguments.submission(student, correct, item, skills, time, id)
         with self._lock:
-            if entry.id:
-                if (key := (entry.student, entry.item, entry.id)) in self._recorded:
+            if submission.id:
+                if (key := (submission.student, submission.item, submission.id)) in self._recorded:
                     return
                 self._recorded.add(key)
-            self.record_all([entry], [NEW])
+            self.record_all([submission], [NEW])
 
     def mastery(self, student: Id, at: When | None = None) -> pd.DataFrame:
         """A row for each skill, as `Tracer.mastery` gives. With no `at`, it is just after the student's last answer."""
@@ -116,25 +116,28 @@ class Tutor:
 
     # What follows is for a service, which keeps the answers in a log and has only some students in memory.
 
-    def record_all(self, entries: Sequence[Entry], news: Iterable[int]) -> None:
+    def record_all(self, submissions: Sequence[Submission], news: Iterable[int]) -> None:
         """As `record` would one at a time, and many times quicker. It does not look for repeats."""
         with self._lock:
             rows: list[Answer] = []
             tallied: list[Tallied] = []
-            for entry, is_news in zip(entries, news, strict=True):
-                student = self._progress.students[entry.student] = self._student(entry.student)
-                topic, when = self.course.topic(entry.item, entry.skills), student.moment(entry.student, entry.time)
+            for submission, is_news in zip(submissions, news, strict=True):
+                student = self._progress.students[submission.student] = self._student(submission.student)
+                topic, when = (
+                    self.course.topic(submission.item, submission.skills),
+                    student.moment(submission.student, submission.time),
+                )
                 # An old answer does not take back the skills that its item has been given since.
                 self.course.add(topic if is_news == NEW else Topic(None, topic.skills))
                 self.course.count(topic.item, is_news == NEW)
-                student.go_on(when, entry.time, entry.item)
+                student.go_on(when, submission.time, submission.item)
                 # A wrong answer may not raise its skill above what it was, before any break and after it.
-                before = [] if entry.correct else list(dict.fromkeys([when, when._replace(time=student.previous)]))
+                before = [] if submission.correct else list(dict.fromkeys([when, when._replace(time=student.previous)]))
                 for skill in topic.skills if topic.skills != [NO_SKILL] else []:
                     rows += [Answer(one, Topic(None, [skill]), ASKED, is_news) for one in before]
                     cell = self._progress.cell(student, self.course.columns[skill])
-                    tallied.append(Tallied(cell, when.step, entry.correct, _seconds(student.latest), len(before)))
-                rows.append(Answer(when, topic, entry.correct, is_news))
+                    tallied.append(Tallied(cell, when.step, submission.correct, _seconds(student.latest), len(before)))
+                rows.append(Answer(when, topic, submission.correct, is_news))
             if rows:
                 self._progress.count(tallied, self._live.record(rows))
 

@@ -13,7 +13,7 @@ from dkt.ingest.credentials import Address, conceal, shown
 from dkt.ingest.remote import database
 from dkt.service.loading import load
 from dkt.service.log import AnswerLog
-from dkt.tutor.arguments import Entry
+from dkt.tutor.arguments import Submission
 from tests.commands import any_port
 from tests.conftest_postgres import PASSWORD
 
@@ -171,14 +171,14 @@ def test_the_answer_log_needs_no_query(url):
     second = 1_770_000_000_000_000
     AnswerLog(url).append(
         [
-            Entry("ada", 1, "q2", ["b", "a"], second + 2, "7"),
-            Entry("ada", 0, "q1", ["a"], second + 1, "7"),  # which came late
-            Entry("ada", 1, "q3", ["1_13"], second + 2, "x"),
-            Entry("ada", 0, "q1", ["a"], second + 3, "8"),
-            Entry("bob", 1, None, ["a"], second + 1, "7"),
-            Entry("bob", 0, None, ["c"], None, "9"),
-            Entry("bob", 1, None, ["b"], None, "8"),
-            Entry("bob", 1, None, [], second + 2, None),
+            Submission("ada", 1, "q2", ["b", "a"], second + 2, "7"),
+            Submission("ada", 0, "q1", ["a"], second + 1, "7"),  # which came late
+            Submission("ada", 1, "q3", ["1_13"], second + 2, "x"),
+            Submission("ada", 0, "q1", ["a"], second + 3, "8"),
+            Submission("bob", 1, None, ["a"], second + 1, "7"),
+            Submission("bob", 0, None, ["c"], None, "9"),
+            Submission("bob", 1, None, ["b"], None, "8"),
+            Submission("bob", 1, None, [], second + 2, None),
         ]
     )
     answers = dkt.read(url)
@@ -204,7 +204,7 @@ def test_a_history_that_was_loaded_into_the_log_counts_once_beside_its_source(se
     wanted = ", ".join(filter(None, ["student, item, skills, correct", columns.replace("id", "id AS event_id")]))
     past = select(source, f"SELECT {wanted} FROM log ORDER BY id")
     load(AnswerLog(log), training_answers(past))
-    AnswerLog(log).append([Entry(past["student"][0], 1, "new", ["a"], 1_900_000_000_000_000, "live-1")])
+    AnswerLog(log).append([Submission(past["student"][0], 1, "new", ["a"], 1_900_000_000_000_000, "live-1")])
     both = dkt.read(source, log, query=tmp_path / "query.sql")
     assert len(both) == len(past) + 1
     assert both.query("item != 'new'")["correct"].tolist() == past["correct"].tolist()

@@ -11,16 +11,16 @@ from dkt.frames import training_answers
 from dkt.service import follower as following
 from dkt.service.loading import load
 from dkt.service.log import AnswerLog
-from dkt.tutor.arguments import Entry, entry
+from dkt.tutor.arguments import Submission, submission
 from dkt.tutor.rules import Rules
 from tests.service.serving import LATER, PAST, as_sent
 
-ANSWER = Entry("007", 1, "q1", ["Area", "Ratios"], 1_767_600_000_000_000, "event-1")
+ANSWER = Submission("007", 1, "q1", ["Area", "Ratios"], 1_767_600_000_000_000, "event-1")
 STUDENTS = sorted(set(PAST["student"]))
 
 
 def everything(log):
-    return [row.entry for row in log.between(1, log.head().sequence)]
+    return [row.submission for row in log.between(1, log.head().sequence)]
 
 
 def follow(saved, log):
@@ -54,7 +54,7 @@ def test_a_reader_misses_nothing_of_replicas_that_start_and_write_together(log_u
         writers, log, position, seen = [pool.submit(write, n) for n in range(4)], AnswerLog(log_url), 0, []
         while not all(writer.done() for writer in writers) or position < log.head().sequence:
             first, position = position + 1, log.head().sequence
-            seen += [row.entry.id for row in log.between(first, position)]
+            seen += [row.submission.id for row in log.between(first, position)]
     assert sum(writer.result() for writer in writers) == len(seen) == len(set(seen)) == 80
 
 
@@ -63,7 +63,7 @@ def test_format_1_opens_whole(tmp_path):
     with sqlite3.connect(tmp_path / "log.db") as database:
         database.executescript(Path(__file__).with_name("log-format-1.sql").read_text())
     log = AnswerLog(f"sqlite:///{tmp_path}/log.db")
-    assert everything(log) == [ANSWER, Entry("bob", 0, None, [], None, None)]
+    assert everything(log) == [ANSWER, Submission("bob", 0, None, [], None, None)]
     assert log.append([ANSWER, ANSWER._replace(id="event-2")]) == [False, True]
 
 
@@ -83,7 +83,7 @@ def test_loading_a_history_again_adds_only_what_is_new(tmp_path, timed):
 def test_loading_keeps_an_exports_own_ids(tmp_path):
     log = AnswerLog(f"sqlite:///{tmp_path}/log.db")
     load(log, training_answers(PAST[:9].drop(columns="step").assign(event_id=range(9))))
-    assert sorted(entry.id for entry in everything(log)) == list("012345678")
+    assert sorted(submission.id for submission in everything(log)) == list("012345678")
 
 
 @pytest.mark.parametrize("loaded_while_serving", [False, True])
@@ -97,14 +97,14 @@ def test_a_follower_is_the_python_tutor_and_learns_nothing_twice(saved, log_url,
     assert follower.tutor.students_held == 0
     for answer in as_sent(LATER):
         tutor.record(**answer)
-    log.append([entry(**answer) for answer in as_sent(LATER)])
+    log.append([submission(**answer) for answer in as_sent(LATER)])
     follower.catch_up()
     assert predictions(follower) == pytest.approx([tutor.predict(student, "q5") for student in STUDENTS], abs=1e-5)
 
 
 def test_students_who_are_put_aside_come_back_much_as_they_were(saved, tmp_path, monkeypatch):
     log = AnswerLog(f"sqlite:///{tmp_path}/log.db")
-    log.append([entry(**answer) for answer in as_sent(PAST) + as_sent(LATER)])
+    log.append([submission(**answer) for answer in as_sent(PAST) + as_sent(LATER)])
     expected = predictions(follow(saved, log))
     monkeypatch.setattr(following, "MOST_HELD", 200)
     follower = follow(saved, log)
@@ -114,7 +114,7 @@ def test_students_who_are_put_aside_come_back_much_as_they_were(saved, tmp_path,
 
 def test_forgetting_leaves_no_trace_on_disk_or_in_a_follower(saved, tmp_path):
     log = AnswerLog(f"sqlite:///{tmp_path}/log.db")
-    log.append([entry(**answer) for answer in as_sent(LATER)] + [ANSWER._replace(student="leaver", id=None)] * 3)
+    log.append([submission(**answer) for answer in as_sent(LATER)] + [ANSWER._replace(student="leaver", id=None)] * 3)
     follower = follow(saved, log)
     assert "leaver" in follower.tutor
     assert AnswerLog(f"sqlite:///{tmp_path}/log.db").forget("leaver") == 3

@@ -51,7 +51,7 @@ def test_replicas_share_a_log_and_outlive_its_connections(saved, home, postgres)
             (first, second)[number % 2].post("/answers", answer)
         question = {"student": answer["student"], "item": "fresh"}
         assert first.post("/predict", question) == pytest.approx(second.post("/predict", question), abs=1e-5)
-    assert [row.entry.skills for row in AnswerLog(postgres).of_students(["ada"])] == [["Area"]] * 2
+    assert [row.submission.skills for row in AnswerLog(postgres).of_students(["ada"])] == [["Area"]] * 2
 
 
 def test_a_log_that_is_down_is_a_503_until_it_is_back(saved, home, postgres):

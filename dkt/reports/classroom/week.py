@@ -34,7 +34,7 @@ def changes(assessment: Assessment, cohort: Cohort, students: pd.DataFrame, skil
     start = last_day + pd.Timedelta(days=1) - WEEK
 
     answers, time = cohort.answers, cohort.answers["time"].to_pandas()
-    row, skill = cohort.row_skills(assessment.skills)
+    row, skill = cohort.entries(assessment.skills)
     correct = answers["correct"].to_numpy()
     for name, since in ("week", start), ("previous", start - WEEK):
         within = time.between(since, since + WEEK, inclusive="left").to_numpy()
