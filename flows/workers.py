@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from dkt.errors import BadInput, Unavailable
@@ -70,9 +70,16 @@ def _call(function: bytes, item: bytes) -> Any:
     from cloudpickle import loads
 
     try:
-        return loads(function)(loads(item))
+        return _loaded(function)(loads(item))
     except Exception as error:
         return error
+
+
+@lru_cache(1)
+def _loaded(function: bytes) -> Callable[[Any], Any]:
+    from cloudpickle import loads
+
+    return loads(function)
 
 
 def _result(future: Any) -> Any:

@@ -130,6 +130,25 @@ def test_openedx_lines_with_a_loggers_prefix_or_shipped_twice(load):
     assert load(log + log)[0].equals(load(log)[0])
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"event_type": "save_problem_check"}, "not understood"),
+        ({"event_source": "Server"}, "not understood"),
+        ({"event": {"grades": {}}}, "not understood"),
+        ({"event": {"correct_map": ["right"]}}, "not understood"),
+        ({"event_type": "problem_rescore"}, "a rescoring"),
+        ({"event_type": "reset_problem", "event": {"old_state": {"correct_map": {"a": {}}}}}, None),
+    ],
+)
+def test_openedx_graded_events_that_are_not_read_are_counted(load, change, reason):
+    log = fixture("openedx.log")
+    graded = next(json.loads(line) for line in log.splitlines() if "correct_map" in line)
+    (answers, summary), (expected, before) = load(log + json.dumps(graded | change) + "\n"), load(log)
+    assert answers.equals(expected) and summary.dropped == before.dropped | ({reason: 1} if reason else {})
+    assert ("1 for not understood" in str(summary.notes)) == (reason == "not understood")
+
+
 def test_openedx_students_by_number(load):
     assert set(load(fixture("openedx.log"), columns={"student": "user_id"})[0]["student"].to_pylist()) == {"3", "5"}
 

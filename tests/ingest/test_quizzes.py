@@ -249,3 +249,22 @@ def test_names_groups_and_labels_travel_beside_the_table(name, student, called, 
     assert not text or text in labels(answers, "item_texts").values()
     assert labels(answers, "item_quizzes").keys() == set(answers["item"].to_pylist())
     assert f'"{called}"' not in f"{conventions(answers)}{summary.model_dump()}".replace("'", '"')
+
+
+def test_gradescope_may_end_the_row_of_a_missing_submission_early(load):
+    text = fixture("wide/gradescope.csv")
+    (answers, summary), expected = load(text.replace("Missing,,,,,,,,", "Missing")), load(text)
+    assert answers.equals(expected[0]) and summary == expected[1]
+
+
+def test_google_forms_in_french_with_an_offset_and_a_field_for_the_name(load):
+    header = "Horodateur,Score total,Nom,Nom [Score],Nom [Commentaires],2+2,2+2 [Score],2+2 [Commentaires]\n"
+    row = "2026/01/22 3:49:23 PM UTC+1,1.00 / 1,Ada,-- / 0,,4,1.00 / 1,\n"
+    answers, _ = load(header + row, columns={"student": "Nom"})
+    assert brief(answers) == ["Ada 0 2+2 2+2 1"] and answers["time"][0].as_py().hour == 14
+
+
+def test_brightspace_with_american_times_and_a_row_for_each_blank(load):
+    header = fixture("logs/brightspace.csv").partition("\n")[0]
+    row = "\n,ada,A,L, 1,8/21/2026 11:46 AM,8/21/2026 11:50 AM,,7,FIB,,Fill in,False,1,Answer for blank # {},x, 2,2"
+    assert brief(load(header + row.format(1) + row.format(2))[0]) == ["ada 0 Fill in Fill in 1"]

@@ -37,13 +37,13 @@ def test_rows_per_skill_are_merged_whatever_their_ids(load, ids, seconds):
     assert (summary.answers, summary.looks_leaky) == (frame["flip"].nunique(), False)
 
 
-def flips_without_items(per, share, together):
+def flips_without_items(per, share, together, count=8000):
     """A share of the flips have a copy, which follows once so many flips have been written."""
     random = np.random.default_rng(0)
-    flip = np.arange(8000).repeat(1 + (random.random(8000) < share))
+    flip = np.arange(count).repeat(1 + (random.random(count) < share))
     nth = np.r_[False, flip[1:] == flip[:-1]]
-    skill = (random.integers(11, size=8000)[flip] + nth * (per == "skill")) % 11
-    frame = pd.DataFrame({"user": flip // 40, "skill": skill, "correct": random.integers(2, size=8000)[flip]})
+    skill = (random.integers(11, size=count)[flip] + nth * (per == "skill")) % 11
+    frame = pd.DataFrame({"user": flip // 40, "skill": skill, "correct": random.integers(2, size=count)[flip]})
     return frame.iloc[np.lexsort([nth, flip // together])].to_csv(index=False)
 
 
@@ -51,6 +51,12 @@ def flips_without_items(per, share, together):
 @pytest.mark.parametrize(("share", "together"), [(1, 5), (1, 10), (0.7, 4), (0.2, 1), (0, 1)])
 def test_copies_look_leaky_though_they_are_few_or_far_apart(load, per, share, together):
     assert load(flips_without_items(per, share, together))[1].looks_leaky == (share > 0)
+
+
+@pytest.mark.parametrize("per", ["skill", "option"])
+@pytest.mark.parametrize(("share", "together"), [(0.25, 1), (0.5, 5), (1, 40), (0, 1)])
+def test_copies_look_leaky_in_a_class_of_thirty(load, per, share, together):
+    assert load(flips_without_items(per, share, together, 30 * 40))[1].looks_leaky == (share > 0)
 
 
 def test_rows_per_option_are_merged(load):

@@ -8,7 +8,7 @@ import pyarrow as pa
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
 from dkt.ingest.findings import Findings
 from dkt.ingest.times import SECOND
-from dkt.sorting import groups, sort_order, starts
+from dkt.sorting import groups, occurrences, sort_order, starts
 
 FEWEST, MOST = 40, 100_000  # answers looked at
 # In honest tutoring logs under 1% of wrong answers lie in a run of 30 on one skill; in ASSISTments' faulty one, 18%.
@@ -17,6 +17,9 @@ LONG_RUN, SHARE_IN_LONG_RUNS = 30, 0.08
 LEAST_ECHO, ECHO, FAR_ECHO = 0.02, 0.06, 0.15
 LAGS = range(2, 21)  # a quiz that is written out once for each skill has its copies this many rows apart
 STRETCH = 20  # answers
+MOMENTS = (2, 10, 60)  # seconds
+# Among a thousand answers or more, agreement as of 5% of copies is seen if it is 4.5 standard errors above chance.
+ENOUGH, LEAST_COPIED, SURE = 1000, 0.05, 4.5
 
 
 def sample(rows: Rows, of: int) -> pa.Table:
@@ -42,6 +45,7 @@ def looks_leaky(sampled: Rows, findings: Findings) -> bool:
         "results repeat from row to row": _seldom_alone(steps) or _echoes(steps, 1, ECHO),
         "results repeat a few rows on": any(_echoes(few, lag, FAR_ECHO) for lag in LAGS),
         "results on a skill come in pairs": _echoes(_by_skill(few), 1, FAR_ECHO),
+        "results tell of their neighbours and of nothing else": _only_neighbours_agree(few),
         "stretches of students' histories come twice": _stretches_repeat(steps),
     }
     if sign := next((sign for sign, seen in signs.items() if seen), None):
@@ -61,8 +65,8 @@ def _items_repeat(rows: Rows, step: np.ndarray) -> bool:
 
 
 def _moments_repeat(rows: Rows) -> bool:
-    soon = (rows.time != LAST) & (np.abs(rows.time - np.roll(rows.time, 1)) <= 2 * SECOND)
-    return _never_differ(rows.correct, ~starts(rows.student) & soon)
+    gap = np.where(starts(rows.student) | (rows.time == LAST), LAST, np.abs(rows.time - np.roll(rows.time, 1)))
+    return any(_never_differ(rows.correct, gap <= seconds * SECOND) for seconds in MOMENTS)
 
 
 def _never_differ(correct: np.ndarray, again: np.ndarray) -> bool:
@@ -114,6 +118,38 @@ def _agreement(one: np.ndarray, other: np.ndarray) -> float:
     return float(2 * (np.mean(one & other) - one.mean() * other.mean()))
 
 
+def _only_neighbours_agree(rows: Rows) -> bool:
+    """Whether results are like coin flips, except that near ones agree. Among such results, even a few copies show.
+
+    Honest answers agree because students differ or learn, and questions differ. Each of those shows farther away too.
+    """
+    if len(rows) < ENOUGH:
+        return False
+    surprise, practice = rows.correct - rows.correct.mean(), occurrences(groups(rows.student, rows.skills))
+
+    def agreement(lags: range, *keys: np.ndarray) -> np.ndarray:
+        """Of the pairs of rows that are so far apart among those with the same keys."""
+        order = sort_order(*keys)
+        group, surprises = starts(*(key[order] for key in keys)).cumsum(), surprise[order]
+        return np.concatenate([(surprises[lag:] * surprises[:-lag])[group[lag:] == group[:-lag]] for lag in lags])
+
+    near = [agreement(range(1, 2), rows.student, rows.skills)]
+    near += [agreement(range(1, most + 1), rows.student) for most in (1, 3, 5, 10)]
+    copied = [_errors_above_zero(pairs) for pairs in near if pairs.sum() > LEAST_COPIED * np.sum(surprise**2)]
+    ability = _errors_above_zero(agreement(range(11, 41), rows.student))
+    knowledge = _errors_above_zero(agreement(range(3, 7), rows.student, rows.skills))
+    difficulty = _errors_above_zero(agreement(range(1, 11), rows.skills, practice))
+    on_skill = _by_skill(rows)
+    first = starts(on_skill.student)
+    learning = _errors_above_zero(on_skill.correct[np.roll(first, -1)] - on_skill.correct[first])
+    honest = max(ability + knowledge + difficulty + learning, 0)
+    return max(difficulty, learning) < SURE and max(copied, default=0) > SURE + honest
+
+
+def _errors_above_zero(values: np.ndarray) -> float:
+    return float(values.sum() / (np.sqrt(np.sum(values**2)) or 1))
+
+
 def _by_skill(rows: Rows) -> Rows:
     """Each student's answers on one skill, as a history of their own."""
     some = rows.take(sort_order(rows.student, rows.skills))
@@ -129,7 +165,7 @@ def _stretches_repeat(rows: Rows) -> bool:
     mixed = (np.bitwise_count(results ^ (results >> 1)) >= 7) & (student == rows.student[STRETCH - 1 :])
     if mixed.sum() < FEWEST:
         return False
-    stretch = groups(student[mixed], rows.skills[: len(results)][mixed], results[mixed])
+    stretch = groups(student[mixed], results[mixed])
     order = sort_order(stretch)
     # One that overlaps its twin is only a rhythm, as of skills that take turns.
     again = ~starts(stretch[order])[1:] & (np.diff(np.flatnonzero(mixed)[order]) >= STRETCH)

@@ -68,6 +68,12 @@ class Delimited(Document):
         quotes = table.delimiter != "\t" or f'"{sheet.header[-1]}"' in self.top
         return sheet if quotes else replace(table, quoted=False).sheet()
 
+    def padded(self, sheet: Sheet, column: int, last: str) -> Sheet:
+        """The same table, for a program that ends a row early where this column says `last`."""
+        table = self._tables[self.sheets.index(sheet)]
+        ending = table.delimiter + last
+        return replace(table, padding=(ending, table.delimiter * (len(sheet.header) - column - 1))).sheet()
+
     @cached_property
     def _tables(self) -> list["Table"]:
         tables = []
@@ -88,6 +94,7 @@ class Table:
     header_line: int  # its last
     top: list[list[str]]
     quoted: bool = True
+    padding: tuple[str, str] | None = None  # how a short row ends, and what it lacks
 
     def sheet(self) -> Sheet:
         return Sheet(self.document.name, self.header, self.load, self.place, lambda: self.top)
@@ -96,7 +103,7 @@ class Table:
         return self._in_file(next(islice(self._lines(), row, None)))
 
     def load(self, indexes: list[int]) -> list[pa.ChunkedArray]:
-        data = self.document.read(*self._stretch)
+        data = self._data()
         if not self.top or not data:
             return [pa.chunked_array([], pa.string()) for _ in indexes]
         names = [str(index) for index in range(len(self.header))]
@@ -119,6 +126,13 @@ class Table:
         if quoted and self._has_row_in_quotes(data, self._skipped + len(table)):
             sum(self._lines())
         return table.columns
+
+    def _data(self) -> bytes:
+        data = self.document.read(*self._stretch)
+        if not self.padding:
+            return data
+        ending, lacking = map(str.encode, self.padding)
+        return re.sub(re.escape(ending) + rb"(?=[\r\n]|\Z)", ending + lacking, data)
 
     @cached_property
     def _stretch(self) -> tuple[int, int]:
@@ -160,7 +174,7 @@ class Table:
 
     def _lines(self) -> Iterator[int]:
         """The line on which each of Arrow's rows starts. Refuses a row that it cannot have read right."""
-        with io.TextIOWrapper(io.BytesIO(self.document.read(*self._stretch)), "utf-8-sig", newline="") as text:
+        with io.TextIOWrapper(io.BytesIO(self._data()), "utf-8-sig", newline="") as text:
             lines = chain(islice(text, self._skipped, None), [END])
             reader = csv.reader(lines, delimiter=self.delimiter, quotechar='"' if self.quoted else None)
             while True:

@@ -1,5 +1,7 @@
 """Open edX tracking logs. Each part of a problem that the server graded is an answer."""
 
+from collections import Counter
+
 import msgspec
 
 from dkt.ingest import cells
@@ -51,9 +53,11 @@ def read(document: Document, options: ReadOptions) -> Found | None:
         return None
     checks, contexts = msgspec.json.Decoder(Check | str), msgspec.json.Decoder(Context)
     rows, cut, texts, problems = [], list[int](), dict[str, str](), dict[str, str]()
+    dropped = Counter[str]()
     for line, event in document.read(Event, cut):  # Open edX itself cuts an event at 50,000 characters
         # The browser logs each check as well, without its grades.
-        if event.event_type != "problem_check" or event.event_source != "server":
+        is_check = event.event_type == "problem_check" and event.event_source == "server"
+        if not is_check and b"correct_map" not in bytes(event.event):
             continue
         try:
             check = checks.decode(event.event)
@@ -61,8 +65,13 @@ def read(document: Document, options: ReadOptions) -> Found | None:
             is_new = not texts.keys() >= check.correct_map.keys()
             if is_new or options.where or options.columns:  # it is long, and seldom needed
                 context = contexts.decode(event.context)
-        except msgspec.DecodeError as error:
-            raise document.refusal(document.place(line), error) from None
+        except msgspec.DecodeError:
+            dropped["not understood"] += 1
+            continue
+        if not (is_check and check.correct_map):  # other events may quote old grades, but deeper down
+            reason = "a rescoring" if event.event_type == "problem_rescore" else "not understood"
+            dropped[reason] += is_check or bool(check.correct_map)
+            continue
         for item, part in check.correct_map.items():
             result = None if part.queuestate else part.correctness
             rows.append((line, event.username, event.time, item, result, context.user_id, context.course_id))
@@ -75,5 +84,5 @@ def read(document: Document, options: ReadOptions) -> Found | None:
     columns = sheet.read(sheet.choose(options, **USUAL), options)
     # Times are to the microsecond, so an equal one is the same line shipped twice.
     found = Found(sheet, columns, *cells.scores(columns["correct"], CORRECTNESS), has_copies=True)
-    found.dropped, found.labels = {"cut short": len(cut)}, {"item_texts": texts, "item_quizzes": problems}
+    found.dropped, found.labels = {**dropped, "cut short": len(cut)}, {"item_texts": texts, "item_quizzes": problems}
     return found
