@@ -7,8 +7,9 @@ from dkt.datasets.simulate import simulate
 from dkt.errors import Diverged
 from dkt.evaluation.split import split
 from dkt.models.base import Epoch, Monitor
+from dkt.models.context.model import ContextDKT
 from dkt.models.histories import Histories
-from dkt.models.neural import gradients
+from dkt.models.neural import compiled, gradients
 from dkt.models.neural.backend import keras, tf
 from dkt.models.neural.checkpoints import FILE, Checkpoint
 from dkt.models.neural.lanes import Sequences
@@ -80,7 +81,8 @@ def test_training_sees_what_prediction_sees():
     answers = in_quizzes(CLASS.train)
     model, sequences = untrained(answers, dropout=0, batch=1, steps=3, learning_rate=1e-30)
     model.network.weights["output.embeddings"][:] = 10 * normal(len(model.skills) + 1, 5)
-    losses, counts = zip(*Trainer(model.network, model.plan(0)).epoch(sequences, RANDOM), strict=True)
+    with compiled.borrowed(model.network, plan := model.plan(0)) as steps:
+        losses, counts = zip(*Trainer(model.network, plan, steps).epoch(sequences, RANDOM), strict=True)
     assert sum(counts) == len(answers)
     assert sum(losses) / len(answers) == pytest.approx(score(model, answers)["log_loss"], rel=1e-5)
 
@@ -114,6 +116,25 @@ def test_the_best_epoch_is_kept_and_patience_stops_the_fit(capsys):
     assert (model.best_epoch.number, len(model.history)) == (1, 3)
     assert score(model, opposite)["log_loss"] == pytest.approx(model.best_epoch.validation_loss, abs=1e-6)
     assert "Epoch 3/10" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("kind", "other"),
+    [(DKT, {"use_result": False}), (ContextDKT, {"weight_decay": 50, "steadiness": 0})],
+)
+def test_a_fit_reuses_the_code_of_an_earlier_one_and_nothing_else(monkeypatch, kind, other):
+    def fit(sides, **settings):
+        return kind.fit(sides.train, sides.validation, kind.Settings(units=5, epochs=2, **settings)).weights()
+
+    monkeypatch.setattr(compiled, "_idle", {})
+    alone = fit(CLASS)
+    monkeypatch.setattr(compiled, "_idle", {})
+    fit(split(simulate(students=15, answers_each=40, skills=6, items=24)), dropout=0.1, learning_rate=0.02, **other)
+    after_another = fit(CLASS)
+    (steps,) = compiled._idle.values()
+    assert steps.apply.experimental_get_tracing_count() == 1
+    for name, values in alone.items():
+        np.testing.assert_array_equal(after_another[name], values, name)
 
 
 def test_a_diverging_fit_fails():

@@ -30,6 +30,11 @@ def network_inputs(tables: dict[str, np.ndarray], histories: Histories, features
 
 
 class ContextNetwork(Network):
+    constants = (
+        *("dropout_rate", "shrinkage", "steadiness"),
+        *("low", "high", "mean", "spread", "intercepts", "coefficients"),
+    )
+
     def __init__(self, settings: "ContextSettings", skills: int, tables: dict[str, np.ndarray]) -> None:
         units, width = settings.units, settings.embedding
         asked = width + tables["feature_scale"].shape[1]

@@ -7,7 +7,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,8 @@ State = tuple[Tensor, Tensor]  # the LSTM's output and cell, each [..., units]
 class Network(ABC):
     """A subclass says what goes into the LSTM, and how a question is answered from what comes out."""
 
+    # The attributes that training reads, besides the weights. Networks that differ only in these share compiled code.
+    constants: ClassVar[tuple[str, ...]]
     noise_width: int  # random numbers that training needs for each row
 
     def __init__(self, units: int, layers: dict[str, Layer]) -> None:
@@ -85,10 +87,11 @@ class Network(ABC):
         """Summed over the rows that are not padding. For training only."""
         return self.ops.sum(self.ops.binary_crossentropy(rows["correct"], logits, from_logits=True) * rows["weight"])
 
-    def on(self, ops: ModuleType, look_up: Callable, weights: Tensors) -> Self:
+    def on(self, ops: ModuleType, look_up: Callable, weights: Tensors, **constants: Tensor) -> Self:
         """The same network on another backend."""
         network = copy.copy(self)
         network.ops, network.look_up, network.weights = ops, look_up, weights
+        vars(network).update(constants)
         return network
 
     def shapes(self) -> Shapes:

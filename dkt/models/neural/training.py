@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from dkt.models.base import Epoch, Monitor, best_epoch, check_finite
 from dkt.models.neural.checkpoints import Checkpoint, fingerprint
+from dkt.models.neural.compiled import assign, borrowed
 from dkt.models.neural.lanes import Sequences
 from dkt.models.neural.network import Network
 from dkt.models.neural.plan import Plan
@@ -34,7 +35,12 @@ class Material:
 
 def run_epochs(network: Network, plan: Plan, material: Material, settings: Any, monitor: Monitor) -> list[Epoch]:
     """Leaves the network with the weights of the least validation loss."""
-    trainer, partition = Trainer(network, plan), lru_cache(1)(material.train)
+    with borrowed(network, plan) as compiled:
+        return _run(Trainer(network, plan, compiled), material, settings, monitor)
+
+
+def _run(trainer: Trainer, material: Material, settings: Any, monitor: Monitor) -> list[Epoch]:
+    network, partition = trainer.network, lru_cache(1)(material.train)
     history: list[Epoch] = []
     best: list[np.ndarray] = []
     if monitor.checkpoints:
@@ -45,7 +51,7 @@ def run_epochs(network: Network, plan: Plan, material: Material, settings: Any, 
         fit = fingerprint(f"{settings!r} {shapes} {material.partitions}", *data)
         if checkpoint := Checkpoint.read(monitor.checkpoints, fit):
             history, best = checkpoint.history, checkpoint.best
-            _assign(trainer.variables, checkpoint.variables)
+            assign(trainer.variables, checkpoint.variables)
 
     epochs = settings.epochs * material.partitions
     while len(history) < epochs and not _has_stalled(history, settings.patience):
@@ -54,21 +60,17 @@ def run_epochs(network: Network, plan: Plan, material: Material, settings: Any, 
         loss, seconds = _train_epoch(
             trainer, partition(len(history) % material.partitions), len(history) + 1, epochs, settings.seed, monitor
         )
-        candidate = _values(trainer.averages or trainer.weights)
-        _put_to_use(network, candidate)
+        network.set_weights(trainer.weights())
         history.append(Epoch(len(history) + 1, loss, *_validate(network, material.validation), seconds))
         if best_epoch(history) is history[-1]:
-            best = candidate
+            best = list(network.weights.values())
         if monitor.checkpoints:
-            Checkpoint(history, _values(trainer.variables), best).write(monitor.checkpoints, fit)
+            variables = [variable.numpy() for variable in trainer.variables]
+            Checkpoint(history, variables, best).write(monitor.checkpoints, fit)
         if monitor.on_epoch and monitor.on_epoch(history):
             break
-    _put_to_use(network, best)
+    network.set_weights(dict(zip(network.weights, best, strict=True)))
     return history
-
-
-def _put_to_use(network: Network, weights: list[np.ndarray]) -> None:
-    network.set_weights(dict(zip(network.weights, weights, strict=True)))
 
 
 def _has_stalled(history: list[Epoch], patience: int | None) -> bool:
@@ -101,12 +103,3 @@ def _validate(network: Network, validation: list[Sequences]) -> tuple[float, flo
     check_finite(logits)
     loss = np.mean(np.logaddexp(0, logits) - correct * logits)
     return float(loss), float(roc_auc_score(correct, logits)) if 0 < correct.mean() < 1 else 0.5
-
-
-def _values(variables: list) -> list[np.ndarray]:
-    return [variable.numpy() for variable in variables]
-
-
-def _assign(variables: list, values: list[np.ndarray]) -> None:
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(value)

@@ -7,6 +7,8 @@ from dkt.models.neural.network import Network, Tensor, Tensors
 class DKTNetwork(Network):
     """Looking up a row of a kernel equals multiplying it by a one-hot, and only the asked skill's logit is computed."""
 
+    constants = ("dropout_rate", "slots", "use_result")
+
     def __init__(self, slots: int, units: int, dropout: float, use_result: bool) -> None:
         # The spreads are Glorot's, as in the Keras layers that these stand for.
         layers: dict[str, Layer] = {
