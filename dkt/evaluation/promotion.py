@@ -27,7 +27,7 @@ LEAST_GAP = 0.02  # of AUC. On large data a smaller one can be certain, and stil
 LEAST_AUC = 0.55
 MOST_CALIBRATION_ERROR = 0.1  # beyond what chance alone gives
 MOST_LOST_ANSWERS, MOST_LOST_SKILLS = 0.25, 0.5
-LEAST_AGREEMENT, AGREEMENT_ERRORS = 0.5, 1.8
+LEAST_AGREEMENT, AGREEMENT_ERRORS = 0.55, 1.4
 
 Figures = dict[str, float]
 
