@@ -17,12 +17,12 @@ from dkt.answers import labels, student_groups, with_labels
 from dkt.errors import BadInput
 from dkt.partitions import Partitions
 from dkt.progress import with_progress
+from dkt.threads import map_in_threads
 from tasks.cache import Output, key
 from tasks.cache.code import code_digest
 from tasks.nightly import seen
 from tasks.nightly.course_file import CourseFile
 from tasks.runtime.stage import stage
-from tasks.runtime.threads import map_in_threads
 from tasks.store import registry
 
 if TYPE_CHECKING:

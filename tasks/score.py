@@ -19,11 +19,11 @@ from dkt.mastery import mastery_batches, predictions
 from dkt.models.base import Model
 from dkt.partitions import Partitions
 from dkt.progress import with_progress
+from dkt.threads import map_in_threads
 from dkt.tutor.assessment import Assessment, moment
 from dkt.tutor.curriculum import read_prerequisites
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
-from tasks.runtime.threads import map_in_threads
 from tasks.sources import check_output, read_partitions
 from tasks.sources.provenance import Provenance
 from tasks.store import registry

@@ -12,6 +12,7 @@ from dkt.mastery import reversals, timeline
 from dkt.models.base import Model
 from dkt.partitions import Answers, Partitions
 from dkt.progress import with_progress
+from dkt.threads import map_in_threads
 
 # Reversals cost three predictions an answer, and this many answers fix their rate to a tenth of a percent.
 REVERSAL_ANSWERS = 100_000
@@ -26,9 +27,8 @@ def scored(answers: Answers, probability: np.ndarray) -> pd.DataFrame:
 def evaluate(model: Model, answers: Answers) -> tuple[np.ndarray, dict[str, float]]:
     """The probability of each of the cleaned answers, and all the metrics."""
     parts = Partitions.as_given(answers)
-    found = [(model.predict(part), *_kinds(model, part)) for part in with_progress(parts, "Testing", len(parts))]
-    probability, earlier, unseen = map(np.concatenate, zip(*found, strict=True))
-    del found
+    found = map_in_threads(lambda part: (model.predict(part), *_kinds(model, part)), parts)
+    probability, earlier, unseen = map(np.concatenate, zip(*with_progress(found, "Testing", len(parts)), strict=True))
     predictions = scored(parts, probability)
     predictions["student"] = predictions["student"].factorize()[0].astype(np.int32)  # far less memory than ids
     results = metrics.score(predictions)

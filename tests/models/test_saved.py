@@ -34,8 +34,9 @@ def test_format_1_loads_and_predicts_as_it_did(name):
 
 
 @pytest.mark.parametrize("name", ["dkt-context", "dkt", "logistic", "pfa", "bkt", "elo", "average"])
-def test_format_2_predicts_as_it_did_and_knows_what_it_learned(name):
-    folder = SAVED.with_name("format-2")
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_formats_predict_as_they_did_and_know_what_they_learned(name, version):
+    folder = SAVED.with_name(f"format-{version}")
     expected, model = json.loads((folder / "expected.json").read_text()), models.load(folder / name)
     answers = pa.table(expected["answers"], SCHEMA)
     np.testing.assert_allclose(model.predict(answers), expected[name], atol=1e-5)

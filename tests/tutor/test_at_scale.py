@@ -16,12 +16,12 @@ from dkt.models.base import Model
 from dkt.models.recipe import Recipe
 from dkt.partitions import Partitions, write_partitions
 from dkt.reports import classroom
+from dkt.threads import THREADS, map_in_threads
 from dkt.tutor import cohort
 from dkt.tutor.assessment import Assessment
 from dkt.tutor.standing import standings
 from tasks.cache import Output
 from tasks.class_reports import class_reports
-from tasks.runtime.threads import THREADS, map_in_threads
 from tasks.score import write_predictions, write_report
 
 

@@ -14,5 +14,7 @@ class ContextSettings(base.Settings):
     weight_decay: float = Field(0.1, ge=0, description="AdamW's weight decay.")
     steadiness: float = Field(2.0, ge=0, description="Penalty on mastery moving against a result.")
     epochs: int = Field(12, ge=1, description="Most passes over the training answers. The best one is kept.")
-    patience: int | None = Field(2, ge=1, description="Stop after this many epochs with no better validation loss.")
+    patience: int | None = Field(
+        2, ge=1, description="Stop after this many epochs that gain under 0.0001 of validation loss."
+    )
     window: int | None = Field(None, ge=1, description="Start a student's state anew after this many answers.")

@@ -32,7 +32,9 @@ class DKTSettings(base.Settings):
     batch: int = Field(20, ge=1, le=4096, description="Students trained on side by side.")
     steps: int = Field(100, ge=1, le=4096, description="Answers of each between updates. The state carries on.")
     epochs: int = Field(10, ge=1, description="Passes over the training answers. The best one is kept.")
-    patience: int | None = Field(None, ge=1, description="Stop after this many epochs with no better validation loss.")
+    patience: int | None = Field(
+        None, ge=1, description="Stop after this many epochs that gain under 0.0001 of validation loss."
+    )
     window: int | None = Field(None, ge=1, description="Start a student's state anew after this many answers.")
     joint_skills: bool = Field(False, description="Treat each combination of skills as one skill.")
     use_result: bool = Field(True, description="False hides results from the input, as an ablation.")
