@@ -67,10 +67,8 @@ def class_reports(
 
     answers = Partitions.read(cleaned.folder / "answers.parquet")
     roster = _roster(answers)
-    if groups := _with_everyone_in_a_group(labelled := answers[0].slice(0, 0), roster):
-        labelled = with_labels(labelled, "student_groups", groups)
-        answers = answers.map(partial(pa.Table.replace_schema_metadata, metadata=labelled.schema.metadata))
-    members = _members(labelled) or {None: roster}
+    answers = _with_everyone_in_a_group(answers, roster)
+    members = _members(answers[0]) or {None: roster}
     if len(members) > MOST_GROUPS:
         raise BadInput(
             f"There are {len(members):,} groups, and --reports writes at most {MOST_GROUPS}. Name the column of "
@@ -126,19 +124,19 @@ def _roster(answers: Partitions) -> list[str]:
     return sorted({*answering, *labels(answers[0], "student_names")})
 
 
-def _with_everyone_in_a_group(labelled: pa.Table, roster: list[str]) -> dict[str, str]:
-    """The label `student_groups`, which stays empty for a course that has no groups."""
-    if not (groups := labels(labelled, "student_groups")):
-        return {}
-    rest, taken = NO_GROUP, {group for some in student_groups(labelled).values() for group in some}
+def _with_everyone_in_a_group(answers: Partitions, roster: list[str]) -> Partitions:
+    if not (groups := labels(first := answers[0], "student_groups")):
+        return answers
+    rest, taken = NO_GROUP, {group for some in student_groups(first).values() for group in some}
     while rest in taken:
         rest += "+"
-    return dict.fromkeys(roster, rest) | groups
+    metadata = with_labels(first, "student_groups", dict.fromkeys(roster, rest) | groups).schema.metadata
+    return answers.map(lambda part: part.replace_schema_metadata(metadata))
 
 
-def _members(labelled: pa.Table) -> dict[str | None, list[str]]:
+def _members(answers: pa.Table) -> dict[str | None, list[str]]:
     members: dict[str | None, list[str]] = {}
-    for student, groups in student_groups(labelled).items():
+    for student, groups in student_groups(answers).items():
         for group in groups:
             members.setdefault(group, []).append(student)
     return dict(sorted(members.items()))

@@ -64,9 +64,10 @@ class Assessment:
             self._keep_to(group)
 
     def of_group(self, group: str, answers: pa.Table) -> Self:
-        """As if it had been made with this `group`, whose answers are all among these. Ask before any other use."""
+        """As if it had been made with this `group`, whose answers are all among these."""
         assessment = copy.copy(self)
         assessment.partitions = Partitions.as_given(answers)
+        vars(assessment).pop("main_skills", None)  # a group has its own
         assessment._keep_to(group)
         return assessment
 

@@ -79,17 +79,17 @@ def serve(
 @reading_options
 def load(source: list[str], log: str | None, reference: str | None, name: str, reading: ReadingArguments) -> None:
     """Put existing histories into the log of `dkt serve`, read as its model's were."""
-    from dkt import models
+    from dkt.progress import with_progress
     from dkt.service import loading
-    from tasks.sources import read_answers
-    from tasks.store import registry
+    from tasks.score import load_model
+    from tasks.sources import read_partitions
 
-    with registry.chosen(name, reference) as (folder, _):
-        model = models.load(folder)
+    model, _ = load_model(name, reference)
     load_secrets(source)
-    answers, summary = read_answers(source, reading.options.for_model(model.conventions), model.item_slots)
-    answer_log = _open_log(log, name)
-    recorded, repeats = loading.load(answer_log, answers)
+    with read_partitions(source, reading.options.for_model(model.conventions), model.item_slots) as (answers, summary):
+        answer_log = _open_log(log, name)
+        counts = [loading.load(answer_log, part) for part in with_progress(answers, "Loading", len(answers))]
+    recorded, repeats = map(sum, zip(*counts, strict=True))
     result = summary.model_dump() | {"recorded": recorded, "repeats": repeats, "log": answer_log.shown}
     loaded = f"{recorded:,} answers into {answer_log.shown}, which already had {repeats:,} of them"
     print_result(result, aligned([*data_lines(result), ("Loaded", loaded)]))
