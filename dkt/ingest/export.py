@@ -138,10 +138,11 @@ def save_exports(exports: list[Export], folder: Path) -> None:
 
 
 def load_exports(folder: Path) -> list[Export]:
-    file = folder / "rows.arrows"
+    file, readings = folder / "rows.arrows", dict[str, Any]()
 
     def part(facts: dict[str, Any]) -> Part:
         facts["pieces"] = [Piece(size, file, start, end) for size, start, end in facts["pieces"]]
+        facts["reading"] = readings.setdefault(str(facts["reading"]), facts["reading"])  # many files share one
         facts["findings"] = Findings(Finding(*finding) for finding in facts["findings"])
         return Part(**facts)
 

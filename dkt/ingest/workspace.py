@@ -2,8 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,18 +13,13 @@ import pyarrow as pa
 
 from dkt.progress import with_progress
 from dkt.sorting import sort_order
+from dkt.threads import map_in_threads
 
 T = TypeVar("T")
 # As Python's `map`, so the results keep their order.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)  # more would double the time of a small file
-THREADS = 2  # each holds a piece in memory
-
-
-def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
-    with ThreadPoolExecutor(THREADS) as threads:
-        yield from threads.map(function, items)
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,7 @@ class Workspace:
     map: Map | None = None
 
     def run(
-        self, label: str, function: Callable[[Any], T], items: Sequence[Any], here: Map = in_threads
+        self, label: str, function: Callable[[Any], T], items: Sequence[Any], here: Map = map_in_threads
     ) -> Iterable[T]:
         """Each item's result, in order."""
         if len(items) <= 1:

@@ -59,6 +59,14 @@ def test_copies_look_leaky_in_a_class_of_thirty(load, per, share, together):
     assert load(flips_without_items(per, share, together, 30 * 40))[1].looks_leaky == (share > 0)
 
 
+def test_a_very_long_history_has_like_stretches_by_chance(load):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"user": 1, "skill": random.integers(20, size=50_000), "correct": random.random(50_000) < 0.65}
+    )
+    assert not load(frame.to_csv(index=False))[1].looks_leaky
+
+
 def test_rows_per_option_are_merged(load):
     frame = repeated_flips("option", (4, 4), True, "own", 0)
     assert load(frame.drop(columns="flip").to_csv())[1].answers == frame["flip"].nunique()

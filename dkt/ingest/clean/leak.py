@@ -16,7 +16,7 @@ LONG_RUN, SHARE_IN_LONG_RUNS = 30, 0.08
 # By how much more often a result may match the one before it than the one before that.
 LEAST_ECHO, ECHO, FAR_ECHO = 0.02, 0.06, 0.15
 LAGS = range(2, 21)  # a quiz that is written out once for each skill has its copies this many rows apart
-STRETCH = 20  # answers
+STRETCH, NEAR = 20, 500  # answers
 MOMENTS = (2, 10, 60)  # seconds
 # Among a thousand answers or more, agreement as of 5% of copies is seen if it is 4.5 standard errors above chance.
 ENOUGH, LEAST_COPIED, SURE = 1000, 0.05, 4.5
@@ -167,6 +167,8 @@ def _stretches_repeat(rows: Rows) -> bool:
         return False
     stretch = groups(student[mixed], results[mixed])
     order = sort_order(stretch)
-    # One that overlaps its twin is only a rhythm, as of skills that take turns.
-    again = ~starts(stretch[order])[1:] & (np.diff(np.flatnonzero(mixed)[order]) >= STRETCH)
+    at = np.flatnonzero(mixed)[order]
+    # One that overlaps its twin is only a rhythm. In a very long history, some far twin on other skills is chance.
+    apart = np.diff(at)
+    again = ~starts(stretch[order])[1:] & (apart >= STRETCH) & ((apart <= NEAR) | ~starts(rows.skills[at])[1:])
     return bool(again.mean() > 0.05)

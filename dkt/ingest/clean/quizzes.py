@@ -28,7 +28,7 @@ SECTION = re.compile(
 )
 
 
-class Report:
+class QuizFile:
     def __init__(self, index: int, part: Part, parts: list[Part]) -> None:
         self.index, self.part = index, part
         file, _, sheet = part.name.partition(", sheet ")
@@ -59,7 +59,7 @@ def name_quizzes(
 
     `known` are the items of the model and of the skills file. Where a quiz could go by several names, theirs holds.
     """
-    reports = [Report(index, part, parts) for index, part in enumerate(parts) if part.quiz and part.size]
+    reports = [QuizFile(index, part, parts) for index, part in enumerate(parts) if part.quiz and part.size]
     numbered = _same_quizzes([report for report in reports if report.part.quiz == "numbered"], options, findings)
     parts, taken, by_first_attempt = [_as_known(part, known, options) for part in parts], list[str](), dict[str, str]()
     for quiz in numbered:
@@ -78,7 +78,7 @@ def name_quizzes(
     return parts, by_first_attempt
 
 
-def _names(quiz: list[Report], options: ReadOptions, alone: bool) -> list[str]:
+def _names(quiz: list[QuizFile], options: ReadOptions, alone: bool) -> list[str]:
     """What the quiz could go by, the best first. A teacher's one sheet of marks needs no name."""
     titles = sorted(report.title for report in quiz if report.title)
     if firsts := [report.part.first_attempt for report in quiz if report.part.first_attempt]:
@@ -118,9 +118,9 @@ def _title(file: str) -> str | None:
     return "-".join(filter(None, [TERM.sub("", course).strip(), *numbers, *middle[len(of_course) :], last]))
 
 
-def _same_quizzes(reports: list[Report], options: ReadOptions, findings: Findings) -> list[list[Report]]:
+def _same_quizzes(reports: list[QuizFile], options: ReadOptions, findings: Findings) -> list[list[QuizFile]]:
     """The report that reaches furthest back comes first in its quiz, whatever the files are called."""
-    quizzes: list[list[Report]] = []
+    quizzes: list[list[QuizFile]] = []
     if len(reports) > 1 and all(report.timed for report in reports):
         reports.sort(key=lambda one: (min((time for _, time in one.attempts), default=0), -len(one.attempts)))
     for report in reports:
@@ -144,7 +144,7 @@ def _same_quizzes(reports: list[Report], options: ReadOptions, findings: Finding
     return quizzes
 
 
-def _of_one_quiz(one: Report, two: Report) -> bool:
+def _of_one_quiz(one: QuizFile, two: QuizFile) -> bool:
     if one.items == two.items:
         if one.part.averages and one.part.averages == two.part.averages:
             return True

@@ -62,20 +62,23 @@ class Traits:
     steps_by_time: np.ndarray
     has_skills: np.ndarray
     has_own_steps: np.ndarray
-    has_numbered_ids: np.ndarray
     has_seconds: np.ndarray
     age: np.ndarray  # 0 for the part that reaches furthest, whose result counts where an answer was regraded
 
     @classmethod
     def of(cls, parts: list[Part]) -> "Traits":
-        def traits(part: Part) -> tuple[bool, ...]:
-            has = ("skills" in part.columns, "step" in part.reading["columns"], "event" in part.columns)
-            seconds = bool(part.counts.get("timed with seconds"))
-            return part.plain, part.cleaned, part.has_copies, part.steps_by_time, *has, seconds
-
         newest_first = sorted(range(len(parts)), key=lambda at: (parts[at].reach, parts[at].size, at), reverse=True)
-        names = np.array([part.name for part in parts], object)
-        return cls(names, *np.array(list(map(traits, parts)), bool).T, np.argsort(newest_first))  # type: ignore[call-arg]
+        return cls(
+            name=np.array([part.name for part in parts], object),
+            plain=np.array([part.plain for part in parts]),
+            cleaned=np.array([part.cleaned for part in parts]),
+            has_copies=np.array([part.has_copies for part in parts]),
+            steps_by_time=np.array([part.steps_by_time for part in parts]),
+            has_skills=np.array(["skills" in part.columns for part in parts]),
+            has_own_steps=np.array(["step" in part.reading["columns"] for part in parts]),
+            has_seconds=np.array([part.counts.get("timed with seconds", 0) > 0 for part in parts]),
+            age=np.argsort(newest_first),
+        )
 
     def __len__(self) -> int:
         return len(self.name)

@@ -60,34 +60,36 @@ class Delimited(Document):
 
     @cached_property
     def sheets(self) -> list[Sheet]:  # type: ignore[override]
-        return [table.sheet() for table in self._tables]
+        return [layout.sheet() for layout in self._layouts]
 
     def unquoted(self, sheet: Sheet) -> Sheet:
         """The same table, for a program that writes tabs and never quotes: its cells may begin with a quote mark."""
-        table = self._tables[self.sheets.index(sheet)]
-        quotes = table.delimiter != "\t" or f'"{sheet.header[-1]}"' in self.top
-        return sheet if quotes else replace(table, quoted=False).sheet()
+        layout = self._layouts[self.sheets.index(sheet)]
+        quotes = layout.delimiter != "\t" or f'"{sheet.header[-1]}"' in self.top
+        return sheet if quotes else replace(layout, quoted=False).sheet()
 
     def padded(self, sheet: Sheet, column: int, last: str) -> Sheet:
         """The same table, for a program that ends a row early where this column says `last`."""
-        table = self._tables[self.sheets.index(sheet)]
-        ending = table.delimiter + last
-        return replace(table, padding=(ending, table.delimiter * (len(sheet.header) - column - 1))).sheet()
+        layout = self._layouts[self.sheets.index(sheet)]
+        ending = layout.delimiter + last
+        return replace(layout, padding=(ending, layout.delimiter * (len(sheet.header) - column - 1))).sheet()
 
     @cached_property
-    def _tables(self) -> list["Table"]:
-        tables = []
+    def _layouts(self) -> list["Layout"]:
+        layouts = []
         for delimiter in filter(self.top.__contains__, DELIMITERS):
             reader = csv.reader(io.StringIO(self.top, newline=""), delimiter=delimiter)
             top = [(row, reader.line_num) for row in islice(filter(None, reader), 2 * limits.HEADER_ROWS)]
             for at, (row, line) in enumerate(top[: limits.HEADER_ROWS]):
                 if len(row) > 1:
-                    tables.append(Table(self, delimiter, row, line, [below for below, _ in top[at + 1 :]]))
-        return sorted(tables, key=lambda table: (table.header_line, -len(table.header)))
+                    layouts.append(Layout(self, delimiter, row, line, [below for below, _ in top[at + 1 :]]))
+        return sorted(layouts, key=lambda layout: (layout.header_line, -len(layout.header)))
 
 
 @dataclass(frozen=True)
-class Table:
+class Layout:
+    """One way to take the text: with this separator, and this row as the header."""
+
     document: Delimited
     delimiter: str
     header: list[str]
@@ -121,10 +123,10 @@ class Table:
                 arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())),
             )
         except pa.ArrowInvalid:
-            sum(self._lines())  # names the line
+            self._refuse_bad_rows()
             raise limits.line_too_long(self.document.name) from None
         if quoted and self._has_row_in_quotes(data, self._skipped + len(table)):
-            sum(self._lines())
+            self._refuse_bad_rows()
         return table.columns
 
     def _data(self) -> bytes:
@@ -171,6 +173,10 @@ class Table:
         inside = np.flatnonzero((np.searchsorted(quotes, starts) % 2 == 1) & (ends - starts >= separators))
         counts = (data.count(self.delimiter.encode(), starts[line], ends[line]) for line in inside)
         return len(quotes) % 2 == 1 or any(count >= separators for count in counts)
+
+    def _refuse_bad_rows(self) -> None:
+        for _ in self._lines():
+            pass
 
     def _lines(self) -> Iterator[int]:
         """The line on which each of Arrow's rows starts. Refuses a row that it cannot have read right."""

@@ -37,15 +37,15 @@ class Context(msgspec.Struct, gc=False):
     module: Problem | None = None
 
 
-class Part(msgspec.Struct, gc=False):
+class Grade(msgspec.Struct, gc=False):
     correctness: str | None = None
     queuestate: dict | None = None  # set while an outside grader has yet to answer
     question: str | None = None
 
 
 class Check(msgspec.Struct, gc=False):
-    correct_map: dict[str, Part] = {}
-    submission: dict[str, Part] = {}
+    correct_map: dict[str, Grade] = {}
+    submission: dict[str, Grade] = {}
 
 
 def read(document: Document, options: ReadOptions) -> Found | None:
