@@ -65,6 +65,16 @@ def learners(random, students: int, take_turns: bool) -> pd.DataFrame:
     return frame.iloc[np.lexsort([turn * take_turns, user])]
 
 
+def passers_by(random, students: int) -> pd.DataFrame:
+    """Ten times as many students, with short histories, who differ a little or a lot and learn nothing."""
+    each, skills = random.choice([4, 8, 12, 20, 40]), random.choice([1, 5, 25])
+    user, turn = np.indices((10 * students, each)).reshape(2, -1)
+    skill = random.integers(skills, size=len(user)) if random.integers(2) else turn * skills // each
+    overall, by_skill = random.choice([0, 0.3, 1], 2)
+    logit = random.normal(0.5, overall, (10 * students, 1)) + random.normal(0, by_skill, (10 * students, skills))
+    return pd.DataFrame({"user": user, "skill": skill, "correct": random.logistic(size=len(user)) < logit[user, skill]})
+
+
 def honest(random, sources: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each with and without its items and times."""
     real = {source: read_answers([source], ReadOptions())[0].to_pandas() for source in sources}
@@ -78,6 +88,7 @@ def honest(random, sources: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
             "quizzes": simulate_class(students, 3, seed=seed).to_pandas(),
         }
         logs |= {"BKT": learners(random, students, False), "BKT in turns": learners(random, students, True)}
+        logs["short histories"] = passers_by(random, students)
         logs["coin flips"] = flips(random, students, 0, "same", "skill", "own", 600, 1)
         for kind, log in logs.items():
             log = log.drop(columns=["step", "event_id", "credit"], errors="ignore").dropna(axis=1, how="all")

@@ -42,9 +42,6 @@ def measure(count: int, training: list[str], folder: Path) -> None:
 
     night("first night", trains=True)
     night("nothing new", trains=False)
-    night("nothing new again", trains=False)
-    write_students(range(count, count + count // 100), inbox)
-    night("1% more files", trains=True)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,15 @@ def test_a_very_long_history_has_like_stretches_by_chance(load):
     assert not load(frame.to_csv(index=False))[1].looks_leaky
 
 
+@pytest.mark.parametrize("each", [5, 12, 20, 60])
+@pytest.mark.parametrize("spread", [0.3, 1])
+def test_students_who_only_differ_do_not_look_leaky(load, each, spread):
+    random, user = np.random.default_rng(0), np.arange(12_000) // each
+    correct = random.logistic(size=len(user)) < random.normal(0.5, spread, len(user))[user]
+    frame = pd.DataFrame({"user": user, "skill": random.integers(25, size=len(user)), "correct": correct})
+    assert not load(frame.to_csv(index=False))[1].looks_leaky
+
+
 def test_rows_per_option_are_merged(load):
     frame = repeated_flips("option", (4, 4), True, "own", 0)
     assert load(frame.drop(columns="flip").to_csv())[1].answers == frame["flip"].nunique()

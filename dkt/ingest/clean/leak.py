@@ -133,20 +133,27 @@ def _only_neighbours_agree(rows: Rows) -> bool:
         group, surprises = starts(*(key[order] for key in keys)).cumsum(), surprise[order]
         return np.concatenate([(surprises[lag:] * surprises[:-lag])[group[lag:] == group[:-lag]] for lag in lags])
 
-    near = [agreement(range(1, 2), rows.student, rows.skills)]
-    near += [agreement(range(1, most + 1), rows.student) for most in (1, 3, 5, 10)]
-    copied = [_errors_above_zero(pairs) for pairs in near if pairs.sum() > LEAST_COPIED * np.sum(surprise**2)]
-    ability = _errors_above_zero(agreement(range(11, 41), rows.student))
-    knowledge = _errors_above_zero(agreement(range(3, 7), rows.student, rows.skills))
-    difficulty = _errors_above_zero(agreement(range(1, 11), rows.skills, practice))
-    on_skill = _by_skill(rows)
+    ability, knowledge = agreement(range(11, 41), rows.student), agreement(range(3, 7), rows.student, rows.skills)
+    difficulty, on_skill = agreement(range(1, 11), rows.skills, practice), _by_skill(rows)
     first = starts(on_skill.student)
-    learning = _errors_above_zero(on_skill.correct[np.roll(first, -1)] - on_skill.correct[first])
-    honest = max(ability + knowledge + difficulty + learning, 0)
-    return max(difficulty, learning) < SURE and max(copied, default=0) > SURE + honest
+    learning = on_skill.correct[np.roll(first, -1)] - on_skill.correct[first]
+    honest = [_errors_above_zero(sign) for sign in (ability, knowledge, difficulty, learning)]
+    if max(honest) > SURE or min(len(ability), len(knowledge)) < FEWEST:  # short histories have no far to compare with
+        return False
+
+    def stands_out(near: np.ndarray) -> bool:
+        return (
+            near.sum() > LEAST_COPIED * np.sum(surprise**2)
+            and _errors_above_zero(near) > SURE + max(sum(honest), 0)
+            and all(near.mean() - far.mean() > 2 * far.std() / np.sqrt(len(far)) for far in (ability, knowledge))
+        )
+
+    in_a_row = (agreement(range(1, most + 1), rows.student) for most in (1, 3, 5, 10))
+    return any(map(stands_out, [agreement(range(1, 2), rows.student, rows.skills), *in_a_row]))
 
 
 def _errors_above_zero(values: np.ndarray) -> float:
+    """How many standard errors their mean is above 0."""
     return float(values.sum() / (np.sqrt(np.sum(values**2)) or 1))
 
 
