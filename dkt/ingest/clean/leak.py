@@ -145,7 +145,7 @@ def _only_neighbours_agree(rows: Rows) -> bool:
         return (
             near.sum() > LEAST_COPIED * np.sum(surprise**2)
             and _errors_above_zero(near) > SURE + max(sum(honest), 0)
-            and all(near.mean() - far.mean() > 2 * far.std() / np.sqrt(len(far)) for far in (ability, knowledge))
+            and all(near.mean() - far.mean() > 3 * far.std() / np.sqrt(len(far)) for far in (ability, knowledge))
         )
 
     in_a_row = (agreement(range(1, most + 1), rows.student) for most in (1, 3, 5, 10))
