@@ -25,6 +25,8 @@ from dkt.models.neural.model import NeuralModel
 from dkt.models.ratings import Ratings, Readings, Start
 
 DRIFT = np.array([3e-6, 2e-4, 1e-3, 1e-3, 5e-3])  # by kind of rating
+# Later students differ from those on whom an item was estimated, so it moves as if its variance were this much larger.
+ITEM_INFLATION = 3
 
 
 class Questions(NamedTuple):
@@ -36,9 +38,8 @@ class LiveContext:
     def __init__(self, model: NeuralModel, history: pa.Table, new: np.ndarray) -> None:
         """The history must hold no questions."""
         self.model, self.estimates, self.encoder = model, Estimates.of(model.tables), Encoder(model)
-        self.start = Start(
-            self.estimates.kind_variance, self.estimates.skill_variance, self.estimates.item_variance, DRIFT
-        )
+        item_variance = ITEM_INFLATION * self.estimates.item_variance
+        self.start = Start(self.estimates.kind_variance, self.estimates.skill_variance, item_variance, DRIFT)
         self.ratings, self.interactions = Ratings(), Interactions()
         self.blend = Blend(float(model.tables["sharpness"][0]), *model.tables["feature_scale"][2:])
         self.put_students_aside()
