@@ -70,6 +70,7 @@ def measure(count: int, training: list[str], only: list[str] | None, folder: Pat
         "retrain, nothing new": ["retrain", "inbox", *training],
         "predict": ["predict", "inbox", "-o", "predictions.csv"],
         "mastery": ["mastery", "inbox", "-o", "mastery.parquet"],
+        "mastery, only practised": ["mastery", "inbox", "-o", "mastery.parquet", "--only-practised"],
         "class report": ["mastery", "inbox", "-o", "class.html"],
         "compare pfa": ["compare", "inbox", "--model", "pfa"],
         "tune pfa, 2 trials": ["tune", "inbox", "--model", "pfa", "--trials", "2"],

@@ -1,10 +1,15 @@
 """Running state: a record for each student, skill or item, or for each pair of them."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba import njit, types
 from numba.typed import Dict
+
+from dkt.models.compiled_cache import drop_stale
+
+drop_stale(Path(__file__).parent)  # the compiled code that depends on other files all builds on this module
 
 BEFORE, AFTER = 0, 1
 
