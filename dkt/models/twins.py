@@ -6,8 +6,6 @@ from one twin has seen the other's answers, so they must never be on two sides o
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from dkt.answers import codes
 from dkt.partitions import id_hashes
@@ -35,6 +33,8 @@ def signatures(answers: pa.Table) -> np.ndarray:
 
 def people(signatures: np.ndarray) -> np.ndarray:
     """[students] a number from 0 for each person, which twins share. With no twins they count up."""
+    from scipy.sparse import coo_array, csgraph  # a run with every stage cached does without SciPy
+
     long_enough = np.flatnonzero((signatures != EMPTY).sum(axis=1) >= FEWEST_SHARED)
     samples = signatures[long_enough]
     # Comparing all pairs would be slow. Twins agree in whole runs of bins, so sorting by a run makes them adjacent.
@@ -44,7 +44,7 @@ def people(signatures: np.ndarray) -> np.ndarray:
         adjacent = np.stack([order[:-1], order[1:]])[:, runs[order[:-1], run] == runs[order[1:], run]]
         pairs.append(long_enough[adjacent[:, _are_twins(*samples[adjacent])]])
     first, second = np.concatenate(pairs, axis=1)
-    links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(signatures), len(signatures)))
+    links = coo_array((np.ones(len(first)), (first, second)), (len(signatures), len(signatures)))
     return csgraph.connected_components(links, directed=False)[1]
 
 

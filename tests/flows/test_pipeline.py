@@ -74,14 +74,14 @@ def test_a_cut_or_deleted_output_is_rebuilt(export, home):
 
 
 def test_a_passing_fault_is_retried_and_bad_input_is_not(export, monkeypatch):
-    real, faults = splitting.split, [BadInput("bad"), OSError("a hiccup")]
+    real, faults = splitting.assign, [BadInput("bad"), OSError("a hiccup")]
 
     def faulty(*arguments):
         if faults:
             raise faults.pop(0)
         return real(*arguments)
 
-    monkeypatch.setattr(splitting, "split", faulty)
+    monkeypatch.setattr("tasks.split.assign", faulty)
     with pytest.raises(BadInput):
         run(export)
     assert len(faults) == 1

@@ -48,7 +48,7 @@ class NeuralModel(Model):
         cls, train: Partitions, validation: Partitions, settings: Any, monitor: Monitor | None = None
     ) -> Self:
         """Of the validation answers, the first partition is enough."""
-        from dkt.models.neural.training import Material, run_epochs
+        from dkt.models.neural.training import TrainingData, run_epochs
 
         model = cls.untrained(train, settings)
         checking = model.histories(validation[0]).without_questions()
@@ -58,15 +58,13 @@ class NeuralModel(Model):
         inputs = model.prepare(learning)
         model.network = model.build()
         model.network.start_weights(settings.seed)
-        material = Material(
+        data = TrainingData(
             lambda number: Sequences.of(learning.histories(number), inputs(number), settings.window),
             len(learning),
             [model._sequences(block) for block in checking.blocks()],
         )
-        model.history = run_epochs(
-            model.network, model.plan(learning.answers), material, settings, monitor or Monitor()
-        )
-        model.calibrate(material.validation)
+        model.history = run_epochs(model.network, model.plan(learning.answers), data, settings, monitor or Monitor())
+        model.calibrate(data.validation)
         return model
 
     def calibrate(self, validation: list[Sequences]) -> None:

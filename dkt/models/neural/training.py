@@ -27,41 +27,39 @@ LEAST_GAIN = 1e-4  # in validation loss, for which it is worth going on
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     train: Callable[[int], Sequences]  # a partition, from its number
     partitions: int
     validation: list[Sequences]
 
 
-def run_epochs(network: Network, plan: Plan, material: Material, settings: Any, monitor: Monitor) -> list[Epoch]:
+def run_epochs(network: Network, plan: Plan, data: TrainingData, settings: Any, monitor: Monitor) -> list[Epoch]:
     """Leaves the network with the weights of the least validation loss."""
     with borrowed(network, plan) as compiled:
-        return _run(Trainer(network, plan, compiled), material, settings, monitor)
+        return _run(Trainer(network, plan, compiled), data, settings, monitor)
 
 
-def _run(trainer: Trainer, material: Material, settings: Any, monitor: Monitor) -> list[Epoch]:
-    network, partition = trainer.network, lru_cache(1)(material.train)
+def _run(trainer: Trainer, data: TrainingData, settings: Any, monitor: Monitor) -> list[Epoch]:
+    network, partition = trainer.network, lru_cache(1)(data.train)
     history: list[Epoch] = []
     best: list[np.ndarray] = []
     if monitor.checkpoints:
         shapes = [variable.shape for variable in trainer.variables]
-        data = [
-            values for part in (partition(0), *material.validation) for values in (part.reads, *part.inputs.values())
-        ]
-        fit = fingerprint(f"{settings!r} {shapes} {material.partitions}", *data)
+        arrays = [values for part in (partition(0), *data.validation) for values in (part.reads, *part.inputs.values())]
+        fit = fingerprint(f"{settings!r} {shapes} {data.partitions}", *arrays)
         if checkpoint := Checkpoint.read(monitor.checkpoints, fit):
             history, best = checkpoint.history, checkpoint.best
             assign(trainer.variables, checkpoint.variables)
 
-    epochs = settings.epochs * material.partitions
+    epochs = settings.epochs * data.partitions
     while len(history) < epochs and not _has_stalled(history, settings.patience):
-        if material.partitions > 1 and history:
+        if data.partitions > 1 and history:
             partition.cache_clear()  # before the next is made, or two would be in memory
         loss, seconds = _train_epoch(
-            trainer, partition(len(history) % material.partitions), len(history) + 1, epochs, settings.seed, monitor
+            trainer, partition(len(history) % data.partitions), len(history) + 1, epochs, settings.seed, monitor
         )
         network.set_weights(trainer.weights())
-        history.append(Epoch(len(history) + 1, loss, *_validate(network, material.validation), seconds))
+        history.append(Epoch(len(history) + 1, loss, *_validate(network, data.validation), seconds))
         if best_epoch(history) is history[-1]:
             best = list(network.weights.values())
         if monitor.checkpoints:
