@@ -23,8 +23,8 @@ LABELS |= {"item_texts": ("item", "item_text"), "item_quizzes": ("item", "quiz")
 LABELS |= {"skill_names": ("skills", "skill_name"), "other_ids": ("student", "other_id")}
 
 
-def apply(reading: Reading, found: Found, first_row: int, forgotten: Forgotten, workspace: Workspace) -> Part:
-    """One piece of a table, which begins at `first_row`. `finished` is for when the pieces have been joined."""
+def apply(reading: Reading, found: Found, forgotten: Forgotten, workspace: Workspace) -> Part:
+    """One piece of a table. `finished` is for when the pieces have been joined."""
     rows = _ids(found, reading)
     if found.times:
         rows["time"] = found.times.read(reading)
@@ -37,7 +37,7 @@ def apply(reading: Reading, found: Found, first_row: int, forgotten: Forgotten, 
     if "started" in found.columns and found.items is not None:
         started = Times(found.columns["started"]).read(reading)
         facts["first_attempt"] = _first_attempt(cells.ids(found.columns["student"]), started, found)
-    table = pa.table(rows | {"row": found.columns["student"].rows + np.int32(first_row)})
+    table = pa.table(rows | {"row": found.columns["student"].rows})
     if found.row_of is not None:
         table = table.take(found.row_of).append_column("item", found.items)
     credit = _credit(found, reading)
@@ -47,6 +47,7 @@ def apply(reading: Reading, found: Found, first_row: int, forgotten: Forgotten, 
     kept = forgotten.left_out_of(table)
     facts["dropped"] = found.dropped | {REASON: len(table) - len(kept)}
     facts["dropped"]["left out by --where"] = found.sheet.left_out * found.per_row
+    facts["counts"] = found.counts | {"loaded": found.sheet.size}
     stated = reading.model_dump(exclude_defaults=True)
     return with_rows(Part(name=found.sheet.name, reading=stated, **facts), kept, workspace)
 
@@ -65,6 +66,11 @@ def finished(part: Part, found: Found) -> Part:
     """The whole table, checked, and with one label of a kind for each id."""
     if found.check:
         found.check(part)
+    if part.reading.get("from_start"):
+        part.findings.inform("times", "The times are no dates, so they only order and space each student's answers.")
+    if part.reading.get("time_unit") == "spreadsheet":
+        name = found.columns["time"].name
+        part.findings.inform("times", f"The numbers under {name} were read as a spreadsheet's dates.")
     labels = {}
     for kind, said in part.labels.items():
         described, role = LABELS[kind]
@@ -91,7 +97,7 @@ def _ids(found: Found, reading: Reading) -> dict[str, pa.Array]:
         if reading.no_skill:
             names = ["" if name == reading.no_skill else name for name in skills.dictionary.to_pylist()]
             rows["skills"] = cells.encode(skills.indices, names)
-    if reading.event_ids == "text":
+    if reading.event_ids == "text" or (found.events is not None and found.events.type == pa.string()):
         rows["event_name"] = cells.without_missing(columns["order"].text())
     elif reading.event_ids == "fractions":
         rows["event"] = pc.round(pc.multiply(found.events, 1e6)).cast(pa.int64())

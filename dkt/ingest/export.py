@@ -104,7 +104,7 @@ class Part(Facts):
         """With the next piece of the same table."""
         return replace(
             self,
-            pieces=self.pieces + more.pieces,
+            pieces=self.pieces + [replace(piece, first_row=self.counts.get("loaded", 0)) for piece in more.pieces],
             columns=sorted({*self.columns, *more.columns}),
             reach=list(map(max, self.reach, more.reach)),
             dropped=Counter(self.dropped) + Counter(more.dropped),
@@ -126,9 +126,9 @@ def save_exports(exports: list[Export], folder: Path) -> None:
     """Their pieces must be on disk. Their names are left out, so that only their content counts."""
     with (folder / "rows.arrows").open("wb") as file:
 
-        def copied(piece: Piece) -> tuple[int, int, int]:
+        def copied(piece: Piece) -> tuple[int, ...]:
             start = file.tell()
-            return piece.size, start, start + file.write(piece.read_bytes())
+            return piece.size, start, start + file.write(piece.read_bytes()), piece.first_row
 
         saved = [
             [vars(part) | {"pieces": list(map(copied, part.pieces))} for part in export.renamed("").parts]
@@ -141,7 +141,7 @@ def load_exports(folder: Path) -> list[Export]:
     file, readings = folder / "rows.arrows", dict[str, Any]()
 
     def part(facts: dict[str, Any]) -> Part:
-        facts["pieces"] = [Piece(size, file, start, end) for size, start, end in facts["pieces"]]
+        facts["pieces"] = [Piece(size, file, *place) for size, *place in facts["pieces"]]
         facts["reading"] = readings.setdefault(str(facts["reading"]), facts["reading"])  # many files share one
         facts["findings"] = Findings(Finding(*finding) for finding in facts["findings"])
         return Part(**facts)

@@ -66,7 +66,7 @@ def infer(format: str, found: Found, clues: Clues, options: ReadOptions) -> Read
     # Among numbers, NA is how R writes a blank.
     word = clues.skill_words[0] if clues.skill_numbers and len(set(clues.skill_words)) == 1 else ""
     types = clues.event_types
-    reading = Reading(
+    return Reading(
         format=format,
         columns=columns,
         where=found.sheet.filters,
@@ -79,11 +79,6 @@ def infer(format: str, found: Found, clues: Clues, options: ReadOptions) -> Read
         **_scale(found, clues, options, kept("correct")),
         **_spelling(clues, options, kept("time")),
     )
-    if reading.from_start:
-        found.findings.inform("times", "The times are no dates, so they only order and space each student's answers.")
-    if reading.time_unit == "spreadsheet":
-        found.findings.inform("times", f"The numbers under {columns['time']} were read as a spreadsheet's dates.")
-    return reading
 
 
 def _passing(found: Found, clues: Clues, options: ReadOptions) -> dict[str, Any]:

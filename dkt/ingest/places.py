@@ -1,5 +1,6 @@
 """From a source as the user names it to the places that are read: files on disk or in a store, or a database."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,9 +31,9 @@ def places(source: str, without: Iterable[Path | None] = ()) -> Sequence[Place]:
         return [DatabaseUrl(source)]
     if scheme(source):
         return stored_files(source)
-    others = [path.resolve() for path in without if path]
+    others = tuple(f"{path.resolve()}{os.sep}" for path in without if path)  # as text, which is quicker on many files
     files = export_files(Path(source).expanduser())
-    return [file for file in files if not any(map(file.resolve().is_relative_to, others))]
+    return [file for file in files if not f"{os.path.realpath(file)}{os.sep}".startswith(others)]
 
 
 def check_query(sources: Iterable[str], options: ReadOptions) -> None:

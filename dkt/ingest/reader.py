@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import accumulate, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -154,25 +154,35 @@ class Reader:
         return format, found, others
 
     def _read_pieces(self, format: str, first: Found, others: list[Opener]) -> Part:
-        """Look at every piece, decide once how they are read, and then read each."""
-        on_worker = replace(self, workspace=self.workspace.local)
-        seen = list(self.workspace.run("Inspecting", partial(on_worker._inspect, format), others))
-        reading = infer(format, first, reduce(added, (clues for clues, _ in seen), Clues.of(first)), self.options)
-        part = apply(reading, first, 0, self.forgotten, self.workspace)
-        first_rows = accumulate((size for _, size in seen), initial=first.sheet.size)
-        rest = self.workspace.run(
-            "Reading", partial(on_worker._apply, reading), [*zip(others, first_rows, strict=False)]
-        )
-        return reduce(Part.followed_by, rest, part)
+        """The first piece nearly always shows how all are read. If the others show otherwise, all are read again."""
+        reading = infer(format, first, Clues.of(first), self.options)
+        part, clues = self._read_as(reading, first, others)
+        if others and (decided := infer(format, first, reduce(added, clues, Clues.of(first)), self.options)) != reading:
+            part, _ = self._read_as(decided, first, others)
+        if isinstance(part, BadInput):
+            raise part
+        return part
 
-    def _inspect(self, format: str, piece: Opener) -> tuple[Clues, int]:
-        found = FORMATS[format].read(piece(), self.options)
-        return Clues.of(found), found.sheet.size
+    def _read_as(self, reading: Reading, first: Found, others: list[Opener]) -> tuple[Part | BadInput, list[Clues]]:
+        """The whole table or its first fault, and the clues of the other pieces."""
+        part, clues = self._apply(reading, first), []
+        read_piece = partial(replace(self, workspace=self.workspace.local)._read_piece, reading)
+        for more, its_clues in self.workspace.run("Reading", read_piece, others):
+            clues.append(its_clues)
+            if isinstance(part, Part):
+                part = part.followed_by(more) if isinstance(more, Part) else more
+        return part, clues
 
-    def _apply(self, reading: Reading, piece: tuple[Opener, int]) -> Part:
-        opener, first_row = piece
-        found = FORMATS[reading.format].read(opener(), self.options)
-        return apply(reading, found, first_row, self.forgotten, self.workspace)
+    def _read_piece(self, reading: Reading, piece: Opener) -> tuple[Part | BadInput, Clues]:
+        found = FORMATS[reading.format].read(piece(), self.options)
+        return self._apply(reading, found), Clues.of(found)
+
+    def _apply(self, reading: Reading, found: Found) -> Part | BadInput:
+        """A fault may be that of a reading which a later piece overturns."""
+        try:
+            return apply(reading, found, self.forgotten, self.workspace)
+        except BadInput as fault:
+            return fault.with_traceback(None)  # which would keep the piece in memory
 
 
 def _is_small(place: Place) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dkt.progress import with_progress
 from dkt.sorting import sort_order
@@ -30,6 +31,7 @@ class Piece:
     stored: Path | pa.Table
     start: int = 0
     end: int = 0
+    first_row: int = 0  # within its table, which is added to the column `row` on loading
     changes: tuple[Callable[[pa.Table], pa.Table], ...] = ()  # made on loading
 
     def read_bytes(self) -> bytes:
@@ -40,6 +42,8 @@ class Piece:
         table = self.stored
         if isinstance(table, Path):
             table = pa.ipc.open_stream(self.read_bytes(), options=ONE_THREAD).read_all()
+        if self.first_row:
+            table = table.drop_columns("row").append_column("row", pc.add(table["row"], np.int32(self.first_row)))
         for change in self.changes:
             table = change(table)
         return table

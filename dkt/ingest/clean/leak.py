@@ -125,7 +125,7 @@ def _only_neighbours_agree(rows: Rows) -> bool:
     """
     if len(rows) < ENOUGH:
         return False
-    surprise, practice = rows.correct - rows.correct.mean(), occurrences(groups(rows.student, rows.skills))
+    surprise = rows.correct - rows.correct.mean()
 
     def agreement(lags: range, *keys: np.ndarray) -> np.ndarray:
         """Of the pairs of rows that are so far apart among those with the same keys."""
@@ -133,7 +133,13 @@ def _only_neighbours_agree(rows: Rows) -> bool:
         group, surprises = starts(*(key[order] for key in keys)).cumsum(), surprise[order]
         return np.concatenate([(surprises[lag:] * surprises[:-lag])[group[lag:] == group[:-lag]] for lag in lags])
 
-    ability, knowledge = agreement(range(11, 41), rows.student), agreement(range(3, 7), rows.student, rows.skills)
+    ability = agreement(range(11, 41), rows.student)
+    if _errors_above_zero(ability) > SURE:  # as in nearly all real data, which is spared the rest
+        return False
+    knowledge, practice = (
+        agreement(range(3, 7), rows.student, rows.skills),
+        occurrences(groups(rows.student, rows.skills)),
+    )
     difficulty, on_skill = agreement(range(1, 11), rows.skills, practice), _by_skill(rows)
     first = starts(on_skill.student)
     learning = on_skill.correct[np.roll(first, -1)] - on_skill.correct[first]

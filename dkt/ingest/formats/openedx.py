@@ -62,9 +62,6 @@ def read(document: Document, options: ReadOptions) -> Found | None:
         try:
             check = checks.decode(event.event)
             check = msgspec.json.decode(check, type=Check) if isinstance(check, str) else check
-            is_new = not texts.keys() >= check.correct_map.keys()
-            if is_new or options.where or options.columns:  # it is long, and seldom needed
-                context = contexts.decode(event.context)
         except msgspec.DecodeError:
             dropped["not understood"] += 1
             continue
@@ -72,6 +69,12 @@ def read(document: Document, options: ReadOptions) -> Found | None:
             reason = "a rescoring" if event.event_type == "problem_rescore" else "not understood"
             dropped[reason] += is_check or bool(check.correct_map)
             continue
+        is_new = not texts.keys() >= check.correct_map.keys()
+        if is_new or options.where or options.columns:  # it is long, and seldom needed
+            try:
+                context = contexts.decode(event.context)
+            except msgspec.DecodeError as error:
+                raise document.refusal(document.place(line), error) from None
         for item, part in check.correct_map.items():
             result = None if part.queuestate else part.correctness
             rows.append((line, event.username, event.time, item, result, context.user_id, context.course_id))
