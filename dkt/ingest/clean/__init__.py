@@ -1,6 +1,6 @@
 """From what was read to the answers table. Every row ends as an answer, merged into one, or dropped for a reason.
 
-The rows are cleaned a partition at a time. What concerns them all is decided here, before or from the tallies.
+The rows are cleaned a partition at a time. What concerns them all is decided here, before or from the totals.
 """
 
 from collections import Counter
@@ -20,7 +20,7 @@ from dkt.ingest.clean.partitioning import Loader, partition_answers, partition_r
 from dkt.ingest.clean.quizzes import name_quizzes
 from dkt.ingest.clean.result import Summary, conventions, finisher, summarise
 from dkt.ingest.clean.rows import Rows, Traits, labels
-from dkt.ingest.clean.tally import Tally
+from dkt.ingest.clean.totals import Totals
 from dkt.ingest.export import Export
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
@@ -65,32 +65,32 @@ def clean_partitions(
         overlap=overlap.Overlap.of(parts),
         workspace=workspace.local if len(partitions) > 1 else IN_MEMORY,
     )
-    tally = _clean_all(plan, partitions, workspace, findings)
-    tally.dropped = sum((Counter(part.dropped) for part in parts), tally.dropped)
+    totals = _clean_all(plan, partitions, workspace, findings)
+    totals.dropped = sum((Counter(part.dropped) for part in parts), totals.dropped)
 
-    checks.check_rows(parts, names, tally, options, findings)
-    skills.explain(parts, names, item_skills, tally, options, findings)
-    merge.check(parts, tally, options, findings)
-    order.explain(tally, options, findings)
-    checks.check_answers(parts, tally, options, findings)
-    leaky = looks_leaky(Rows.of(pa.concat_tables(tally.sample), names, plan.parts), findings)
+    checks.check_rows(parts, names, totals, options, findings)
+    skills.explain(parts, names, item_skills, totals, options, findings)
+    merge.check(parts, totals, options, findings)
+    order.explain(totals, options, findings)
+    checks.check_answers(parts, totals, options, findings)
+    leaky = looks_leaky(Rows.of(pa.concat_tables(totals.sample), names, plan.parts), findings)
 
-    answers = Partitions(partition_answers(tally.answers, names, workspace))
-    finish = finisher(parts, names, tally, conventions(parts, options, item_skills, quizzes))
-    return answers.map(finish), summarise(parts, tally, findings, leaky)
+    answers = Partitions(partition_answers(totals.answers, names, workspace))
+    finish = finisher(parts, names, totals, conventions(parts, options, item_skills, quizzes))
+    return answers.map(finish), summarise(parts, totals, findings, leaky)
 
 
-def _clean_all(plan: Plan, partitions: list[Loader], workspace: Workspace, findings: Findings) -> Tally:
-    """Most files overlap in the usual way, if at all. Where the tally shows another, all is cleaned again."""
+def _clean_all(plan: Plan, partitions: list[Loader], workspace: Workspace, findings: Findings) -> Totals:
+    """Most files overlap in the usual way, if at all. Where the totals show another, all is cleaned again."""
 
-    def tallied(plan: Plan, repeated: Sequence[np.ndarray | None] = (None,) * len(partitions)) -> Tally:
+    def totalled(plan: Plan, repeated: Sequence[np.ndarray | None] = (None,) * len(partitions)) -> Totals:
         work = list(zip(partitions, repeated, strict=True))
         return reduce(added, workspace.run("Cleaning", partial(clean_partition, plan), work))
 
-    tally = tallied(plan)
-    if overlap.ids_start_again(tally, findings):
+    totals = totalled(plan)
+    if overlap.ids_start_again(totals, findings):
         plan = replace(plan, overlap=replace(plan.overlap, shared_ids=False))
-        tally = tallied(plan)
-    if repeated := overlap.repeated_sequences(tally, plan.names, plan.parts, findings):
-        tally = tallied(plan, repeated)
-    return tally
+        totals = totalled(plan)
+    if repeated := overlap.repeated_sequences(totals, plan.names, plan.parts, findings):
+        totals = totalled(plan, repeated)
+    return totals

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.clean.rows import ABSENT, LAST, Names, Rows
-from dkt.ingest.clean.tally import Tally
+from dkt.ingest.clean.totals import Totals
 from dkt.ingest.documents.sheet import key
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
@@ -66,7 +66,7 @@ def _check_scale(part: Part, options: ReadOptions, findings: Findings) -> None:
         findings.stop("two-scales", options, message, "Check --max-score, or give the file a column max_score.")
 
 
-def count_falling_steps(rows: Rows, options: ReadOptions, tally: Tally) -> None:
+def count_falling_steps(rows: Rows, options: ReadOptions, totals: Totals) -> None:
     """Two cleaned tables, one under the other, each count from 0. Sorting by that would put the future first."""
     if "step" in options.columns or not rows.parts.has_own_steps.any():
         return
@@ -76,13 +76,13 @@ def count_falling_steps(rows: Rows, options: ReadOptions, tally: Tally) -> None:
     falls = ~first & (step < np.roll(step, 1))
     began = np.maximum.accumulate(np.where(first, np.arange(len(step)), 0))
     at_another_time = (rows.time != rows.time[began]) | (rows.time == LAST)
-    tally.steps_falling = rows.by_part(falls & (step != 0))
-    tally.steps_restarting = rows.by_part(falls & (step[began] == 0) & at_another_time)
+    totals.steps_falling = rows.by_part(falls & (step != 0))
+    totals.steps_restarting = rows.by_part(falls & (step[began] == 0) & at_another_time)
 
 
-def check_rows(parts: list[Part], names: Names, tally: Tally, options: ReadOptions, findings: Findings) -> None:
+def check_rows(parts: list[Part], names: Names, totals: Totals, options: ReadOptions, findings: Findings) -> None:
     # Rows that are merely out of order fall to other steps too.
-    for index in np.flatnonzero(np.logical_and(tally.steps_restarting, np.logical_not(tally.steps_falling))):
+    for index in np.flatnonzero(np.logical_and(totals.steps_restarting, np.logical_not(totals.steps_falling))):
         raise BadInput(
             f"{parts[index].name}: a student's steps start again from 0, as when two tables are joined. Read them as "
             "separate files, or leave the steps out with --column step=. If the steps are right, pass "
@@ -90,10 +90,10 @@ def check_rows(parts: list[Part], names: Names, tally: Tally, options: ReadOptio
         )
     if any(part.plain for part in parts):
         _point_out_ids(names, findings)
-    _check_losses(parts, tally, options, findings)
-    if not np.sum(tally.kept):
-        reasons = ", ".join(f"{count:,} for {reason}" for reason, count in tally.dropped.most_common() if count)
-        read = tally.dropped.total() + tally.rows["merged"]
+    _check_losses(parts, totals, options, findings)
+    if not np.sum(totals.kept):
+        reasons = ", ".join(f"{count:,} for {reason}" for reason, count in totals.dropped.most_common() if count)
+        read = totals.dropped.total() + totals.rows["merged"]
         raise BadInput(f"There are no answers: {f'all {read:,} rows were dropped ({reasons})' if read else 'no rows'}.")
 
 
@@ -106,10 +106,10 @@ def _point_out_ids(names: Names, findings: Findings) -> None:
         findings.inform("ids", "Some skills look like lists of others, and each was taken for one. Join with ~~.")
 
 
-def _check_losses(parts: list[Part], tally: Tally, options: ReadOptions, findings: Findings) -> None:
-    if 0 < np.sum(tally.no_result) == sum(part.size for part in parts):
+def _check_losses(parts: list[Part], totals: Totals, options: ReadOptions, findings: Findings) -> None:
+    if 0 < np.sum(totals.no_result) == sum(part.size for part in parts):
         raise BadInput(f"There are no answers: there are no results in {parts[0].reading['columns']['correct']}.")
-    counts = {"no student": tally.no_student, "no skill": tally.no_skill, "no result": tally.no_result}
+    counts = {"no student": totals.no_student, "no skill": totals.no_skill, "no result": totals.no_result}
     counts |= {reason: np.array([part.dropped.get(reason, 0) for part in parts]) for reason in UNREADABLE}
     for part, lost in zip(parts, np.column_stack(list(counts.values())).tolist(), strict=True):
         size, reason = part.size + sum(lost[-len(UNREADABLE) :]), list(counts)[lost.index(max(lost))]
@@ -121,25 +121,25 @@ def _check_losses(parts: list[Part], tally: Tally, options: ReadOptions, finding
         findings.inform("dropped", f"Rows were dropped: {', '.join(reasons)}.")
 
 
-def count_answers(rows: Rows, tally: Tally) -> None:
-    tally.kept, tally.right = np.bincount(rows.part, minlength=len(rows.parts)), rows.by_part(rows.correct == 1)
-    tally.count("questions", rows.correct == ABSENT)
+def count_answers(rows: Rows, totals: Totals) -> None:
+    totals.kept, totals.right = np.bincount(rows.part, minlength=len(rows.parts)), rows.by_part(rows.correct == 1)
+    totals.count("questions", rows.correct == ABSENT)
     # A quiz is one step by nature, and so is whatever has steps of its own.
-    tally.count("with given steps", ~rows.in_part(rows.parts.plain) | (rows.step != ABSENT))
+    totals.count("with given steps", ~rows.in_part(rows.parts.plain) | (rows.step != ABSENT))
 
 
-def check_answers(parts: list[Part], tally: Tally, options: ReadOptions, findings: Findings) -> None:
-    size, right = np.asarray(tally.kept), np.asarray(tally.right)
-    if len(tally.skills) > limits.SKILLS:
+def check_answers(parts: list[Part], totals: Totals, options: ReadOptions, findings: Findings) -> None:
+    size, right = np.asarray(totals.kept), np.asarray(totals.right)
+    if len(totals.skills) > limits.SKILLS:
         raise limits.too_many_skills()
-    if size.sum() - tally.rows["questions"] < FEW or np.sum(tally.students) == 1:
+    if size.sum() - totals.rows["questions"] < FEW or np.sum(totals.students) == 1:
         return
     for index in np.flatnonzero((size > 0) & (right == 0)):
         if not right.any() or (parts[index].plain and size[index] >= 5 * FEW):
             remedy = "By default only full marks are: check --pass-mark, --max-score and --column correct=NAME."
             findings.stop("nothing-correct", options, f"No answer in {parts[index].name} is correct.", remedy)
-    at_once = tally.rows["steps"] <= size.sum() / 2 and tally.rows["first step"] > 0.9 * size.sum()
-    if at_once and not tally.rows["with given steps"]:
+    at_once = totals.rows["steps"] <= size.sum() / 2 and totals.rows["first step"] > 0.9 * size.sum()
+    if at_once and not totals.rows["with given steps"]:
         message = "A student's answers share one time or event id, so they are one step and no history can be traced."
         remedy = "Name another --column time=NAME, or take the file's order with --column time= --column order=."
         findings.stop("one-step", options, message, remedy)

@@ -25,7 +25,7 @@ ENOUGH, LEAST_COPIED, SURE = 1000, 0.05, 4.5
 def sample(rows: Rows, of: int) -> pa.Table:
     """Some students' answers, from one partition of so many rows in all."""
     chosen = (rows.student % (of // (5 * MOST) + 1) == 0) & (rows.correct != ABSENT)
-    return rows.take(chosen).table("student", "step", "item", "skills", "correct", "time")
+    return rows.take(np.flatnonzero(chosen)).table("student", "step", "item", "skills", "correct", "time")
 
 
 def looks_leaky(sampled: Rows, findings: Findings) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest.cells import join_skills
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows, recode
-from dkt.ingest.clean.tally import Tally
+from dkt.ingest.clean.totals import Totals
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
@@ -20,25 +20,25 @@ AT_ONCE = 5 * SECOND  # a server may take this long to write the rows of one ans
 OTHER_ID = "If that column does not identify an answer, pass --column order=NAME, or --column order= for none."
 
 
-def merge_within_parts(rows: Rows, tally: Tally) -> Rows:
-    return _merge_by_agreement(_merge_by_event(rows, tally))
+def merge_within_parts(rows: Rows, totals: Totals) -> Rows:
+    return _merge_by_agreement(_merge_by_event(rows, totals))
 
 
-def check(parts: list[Part], tally: Tally, options: ReadOptions, findings: Findings) -> None:
+def check(parts: list[Part], totals: Totals, options: ReadOptions, findings: Findings) -> None:
     """Copies hardly ever disagree. Retakes do, and an `order` may only be a question's place in its quiz."""
-    if disputed := int(np.sum(tally.disputed)):
-        if disputed > 10 + tally.rows["repeated id"] / 20 and "order" not in options.columns:
-            name = parts[np.argmax(tally.disputed)].reading["columns"]["order"]
+    if disputed := int(np.sum(totals.disputed)):
+        if disputed > 10 + totals.rows["repeated id"] / 20 and "order" not in options.columns:
+            name = parts[np.argmax(totals.disputed)].reading["columns"]["order"]
             raise BadInput(
                 f"Rows with the same student and {name} are one answer, but {disputed:,} of those are both right and "
                 f"wrong. {OTHER_ID} To count them as wrong, pass --column order={name}."
             )
         findings.inform("event-ids", f"{disputed:,} event ids are both right and wrong, and count as wrong. {OTHER_ID}")
-    if tally.rows["id of several items"]:
+    if totals.rows["id of several items"]:
         findings.inform("event-ids", f"Some event ids have several items, which share a step. {OTHER_ID}")
 
 
-def _merge_by_event(rows: Rows, tally: Tally) -> Rows:
+def _merge_by_event(rows: Rows, totals: Totals) -> Rows:
     """One student and one event id are one answer. With different items they are a quiz, handed in at once."""
     index = maybe_repeated((rows.event != LAST) & ~rows.in_part(rows.parts.cleaned), rows.student, rows.event)
     if not len(index):
@@ -48,9 +48,9 @@ def _merge_by_event(rows: Rows, tally: Tally) -> Rows:
     right, wrong = (np.bincount(answer, some.correct == result) > 0 for result in (1, 0))
     one_each = np.zeros(answer.max() + 1, np.int64)
     one_each[answer] = np.arange(len(answer))
-    tally.disputed = some.by_part(one_each[right & wrong])
-    tally.count("repeated id", np.bincount(answer) > 1)
-    tally.count("id of several items", ~starts(some.part[one_each], some.student[one_each], some.event[one_each]))
+    totals.disputed = some.by_part(one_each[right & wrong])
+    totals.count("repeated id", np.bincount(answer) > 1)
+    totals.count("id of several items", ~starts(some.part[one_each], some.student[one_each], some.event[one_each]))
     return collapse(rows, index, answer, some.correct, some.time, some.step, some.split)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dkt.ingest.clean.rows import ABSENT, LAST, Rows
-from dkt.ingest.clean.tally import Tally
+from dkt.ingest.clean.totals import Totals
 from dkt.ingest.findings import Findings
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.times import DAY, SECOND
@@ -15,7 +15,7 @@ def in_file_order(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     return order, _count_steps(starts(rows.student[order]), np.ones(len(order), bool))
 
 
-def in_order(rows: Rows, shared_ids: bool, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+def in_order(rows: Rows, shared_ids: bool, totals: Totals) -> tuple[np.ndarray, np.ndarray]:
     """The rows' order, and their steps in that order: by time, then step or event id, then place in the files."""
     timed, numbered, stepped = rows.time != LAST, rows.numbered, rows.step != ABSENT
     # A student's steps or ids overrule times that only some answers have. Steps from one file always do.
@@ -28,8 +28,8 @@ def in_order(rows: Rows, shared_ids: bool, tally: Tally) -> tuple[np.ndarray, np
     if not timed.all():
         by_time &= ~_all_of_student(rows, numbered & shared_ids) | _all_of_student(rows, timed)
     if not by_time.all():
-        tally.count("in file order", ~by_time & ~numbered & ~stepped)
-        tally.count("after the timed", ~by_time & ~_all_of_student(rows, ~by_time) & (rows.correct != ABSENT))
+        totals.count("in file order", ~by_time & ~numbered & ~stepped)
+        totals.count("after the timed", ~by_time & ~_all_of_student(rows, ~by_time) & (rows.correct != ABSENT))
 
     keys = [rows.student]
     if by_time.any():
@@ -52,8 +52,8 @@ def in_order(rows: Rows, shared_ids: bool, tally: Tally) -> tuple[np.ndarray, np
         # A quiz's answers have one time, and the sort is quicker without it.
         content = [time, *content] if (starts(time) & ~new_step[shared]).any() else content
         order[shared] = index[sort_order(new_step.cumsum()[shared], *content)]
-        tally.rows["sharing a step"] = len(shared)
-        tally.count("sharing a time of day", time % DAY)
+        totals.rows["sharing a step"] = len(shared)
+        totals.count("sharing a time of day", time % DAY)
     return order, _count_steps(first, new_step)
 
 
@@ -104,14 +104,14 @@ def _count_steps(first: np.ndarray, new_step: np.ndarray) -> np.ndarray:
     return count - np.maximum.accumulate(np.where(first, count, 0))
 
 
-def explain(tally: Tally, options: ReadOptions, findings: Findings) -> None:
-    if tally.rows["in file order"] and not options.questions:
+def explain(totals: Totals, options: ReadOptions, findings: Findings) -> None:
+    if totals.rows["in file order"] and not options.questions:
         findings.inform(
             "order",
             "Answers with no time and no numbered event id were taken in the order of the file. "
             "If a column says when, name it with --column time=NAME.",
         )
-    if after := tally.rows["after the timed"]:
+    if after := totals.rows["after the timed"]:
         findings.inform("order", f"{after:,} answers have no time, and were put after their students' others.")
-    if tally.rows["sharing a step"] > np.sum(tally.kept) / 2 and not tally.rows["sharing a time of day"]:
+    if totals.rows["sharing a step"] > np.sum(totals.kept) / 2 and not totals.rows["sharing a time of day"]:
         findings.inform("order", "The times are bare dates, so a student's answers of one day share a step.")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dkt.ingest.clean.merge import collapse
 from dkt.ingest.clean.result import event_ids
 from dkt.ingest.clean.rows import ABSENT, LAST, Names, Rows, Traits
-from dkt.ingest.clean.tally import Tally
+from dkt.ingest.clean.totals import Totals
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
 from dkt.ingest.times import DAY, MINUTE, SECOND
@@ -43,8 +43,8 @@ class Overlap:
         )
 
 
-def merge_across_parts(rows: Rows, overlap: Overlap, tally: Tally) -> Rows:
-    rows = _by_event(rows, tally) if overlap.shared_ids else rows
+def merge_across_parts(rows: Rows, overlap: Overlap, totals: Totals) -> Rows:
+    rows = _by_event(rows, totals) if overlap.shared_ids else rows
     if overlap.shared_ids and overlap.times_have_ids:
         return rows
     return _by_minute(_by_time(rows)) if overlap.some_lack_seconds else _by_time(rows)
@@ -55,13 +55,13 @@ def _content(rows: Rows) -> np.ndarray:
     return np.where(rows.item == ABSENT, -1 - rows.skills, rows.item)
 
 
-def _by_event(rows: Rows, tally: Tally) -> Rows:
-    tally.first_ids = [_first_ids(rows)]
+def _by_event(rows: Rows, totals: Totals) -> Rows:
+    totals.first_ids = [_first_ids(rows)]
     index = maybe_repeated(rows.event != LAST, rows.student, rows.event)
     if not len(index):
         return rows
     some = rows.take(index)
-    _compare_answers(some, tally)
+    _compare_answers(some, totals)
     # An export may lack the items that another has, so they only tell apart the answers of one event in one part.
     event = groups(some.student, some.event)
     several = np.bincount(event, occurrences(groups(event, some.part)))[event] > 0
@@ -77,7 +77,7 @@ def _first_ids(rows: Rows) -> pa.Table:
     return ids.group_by(["id", "part"]).aggregate([("student", "min"), ("student", "max")])
 
 
-def _compare_answers(rows: Rows, tally: Tally) -> None:
+def _compare_answers(rows: Rows, totals: Totals) -> None:
     """Where a student has one id in two files."""
     rows = rows.take(sort_order(rows.event, rows.student, rows.item, rows.part))
     pair = np.flatnonzero(~starts(rows.event, rows.student)[1:] & starts(rows.part)[1:])
@@ -88,25 +88,29 @@ def _compare_answers(rows: Rows, tally: Tally) -> None:
     regraded = (one.correct != two.correct) & (one.correct != ABSENT) & (two.correct != ABSENT)
     regraded |= ~has_items & (one.skills != two.skills)
     files = np.minimum(one.part, two.part).astype(np.int64) * len(rows.parts) + np.maximum(one.part, two.part)
-    tally.shared_ids, tally.unrelated, tally.regraded = (
+    totals.shared_ids, totals.unrelated, totals.regraded = (
         Counter(dict(zip(*np.unique_counts(some), strict=True))) for some in (files, files[unrelated], files[regraded])
     )
 
 
-def ids_start_again(tally: Tally, findings: Findings) -> bool:
+def ids_start_again(totals: Totals, findings: Findings) -> bool:
     """Whether some two files use the same ids for unrelated answers, as those numbered from 1 do."""
 
     def is_shared_by_students(*keys: str) -> bool:
         ids = (
-            pa.concat_tables(tally.first_ids).group_by(keys).aggregate([("student_min", "min"), ("student_max", "max")])
+            pa.concat_tables(totals.first_ids)
+            .group_by(keys)
+            .aggregate([("student_min", "min"), ("student_max", "max")])
         )
         return bool(pc.any(pc.not_equal(ids["student_min_min"], ids["student_max_max"])).as_py())
 
-    if tally.shared_ids:
-        counts = tally.shared_ids.items()
-        again = any(tally.unrelated[pair] > count / 2 or tally.regraded[pair] > 2 + count / 4 for pair, count in counts)
+    if totals.shared_ids:
+        counts = totals.shared_ids.items()
+        again = any(
+            totals.unrelated[pair] > count / 2 or totals.regraded[pair] > 2 + count / 4 for pair, count in counts
+        )
     else:  # ids that count each student's own answers collide too, but they do so within a file as well
-        again = bool(tally.first_ids) and is_shared_by_students("id") and not is_shared_by_students("id", "part")
+        again = bool(totals.first_ids) and is_shared_by_students("id") and not is_shared_by_students("id", "part")
     if again:
         findings.inform(
             "overlap", "Files use the same event ids for different answers, so each file's ids stand alone."
@@ -133,27 +137,27 @@ def _by_minute(rows: Rows) -> Rows:
     return collapse(rows, index, groups(alike, occurrences(groups(alike, rounded), some.time)), rounded)
 
 
-def unplaced(rows: Rows, overlap: Overlap, tally: Tally) -> tuple[np.ndarray, pa.Table]:
+def unplaced(rows: Rows, overlap: Overlap, totals: Totals) -> tuple[np.ndarray, pa.Table]:
     """The rows that neither a time nor an id tells apart: where they are, and what `repeated_sequences` needs."""
     ids_tell = overlap.shared_ids and overlap.all_placed  # ids in one file say nothing about another that has none
     index = np.flatnonzero((rows.time == LAST) & ((rows.event == LAST) | (not ids_tell)))
     some = rows.take(index)
     a_part = np.zeros(len(rows.names.student), some.part.dtype)
     a_part[some.student] = some.part
-    tally.count("unplaced in several parts", some.part != a_part[some.student])
+    totals.count("unplaced in several parts", some.part != a_part[some.student])
     some = replace(some, event=np.where(some.numbered, some.event, LAST))
     return index, some.table("part", "row", "student", "item", "skills", "correct", "step", "event")
 
 
-def repeated_sequences(tally: Tally, names: Names, parts: Traits, findings: Findings) -> list[np.ndarray]:
+def repeated_sequences(totals: Totals, names: Names, parts: Traits, findings: Findings) -> list[np.ndarray]:
     """For each partition, which of its unplaced rows are copies. Empty if none are.
 
     With nothing to tell answers apart, a file repeats earlier ones only if long stretches of them are equal. Those
     run across students, so the rows of all partitions are held at once.
     """
-    if not tally.rows["unplaced in several parts"]:
+    if not totals.rows["unplaced in several parts"]:
         return []
-    rows = Rows.of(load_all(tally.unplaced), names, parts)
+    rows = Rows.of(load_all(totals.unplaced), names, parts)
     answer, order = groups(rows.student, rows.item, rows.skills, rows.correct), sort_order(rows.part, rows.row)
     kept, *later = np.split(order, np.flatnonzero(starts(rows.part[order]))[1:])
     for new in later:
@@ -172,7 +176,9 @@ def repeated_sequences(tally: Tally, names: Names, parts: Traits, findings: Find
         kept = np.r_[kept, new[~repeated]]
     copies = np.ones(len(rows), bool)
     copies[kept] = False
-    return np.split(copies, np.cumsum([piece.size for piece in tally.unplaced[:-1]], dtype=int)) if copies.any() else []
+    return (
+        np.split(copies, np.cumsum([piece.size for piece in totals.unplaced[:-1]], dtype=int)) if copies.any() else []
+    )
 
 
 def _repeated_histories(rows: Rows, answer: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray | None:

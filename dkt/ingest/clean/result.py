@@ -14,7 +14,7 @@ from pydantic import BaseModel, computed_field
 from dkt.answers import LABELS, SCHEMA, with_conventions, with_labels
 from dkt.ingest.cells import BLANK
 from dkt.ingest.clean.rows import ABSENT, LAST, NAMED_EVENTS, Names, Rows, labels
-from dkt.ingest.clean.tally import Tally, used
+from dkt.ingest.clean.totals import Totals, used
 from dkt.ingest.documents.sheet import key
 from dkt.ingest.export import Part
 from dkt.ingest.findings import Findings
@@ -58,19 +58,19 @@ class Summary(BaseModel):
         return [finding["message"] for finding in self.findings]
 
 
-def answers_table(rows: Rows, columns: set[str], options: ReadOptions, tally: Tally) -> pa.Table:
+def answers_table(rows: Rows, columns: set[str], options: ReadOptions, totals: Totals) -> pa.Table:
     """Of rows in order. It has every column that parts with these `columns` may need, and the students' codes."""
     names, lists = rows.names, pc.split_pattern(rows.names.skills, "~~")
-    tally.skills.update(pc.unique(lists.filter(used(rows.skills, lists)).flatten()).to_pylist())
+    totals.skills.update(pc.unique(lists.filter(used(rows.skills, lists)).flatten()).to_pylist())
     core = [names.student.take(rows.student), pa.array(rows.step), names.item.take(_or_null(rows.item, ABSENT))]
     core += [lists.take(rows.skills), _or_null(rows.correct, ABSENT), _or_null(rows.time, LAST)]
     table = dict(zip(SCHEMA.names, map(pc.cast, core, SCHEMA.types), strict=True))
     if "credit" in columns:
-        tally.count("credit", is_partial := (rows.credit > 0) & (rows.credit < 1))
-        tally.count("blank", blank := rows.credit == BLANK)
+        totals.count("credit", is_partial := (rows.credit > 0) & (rows.credit < 1))
+        totals.count("blank", blank := rows.credit == BLANK)
         table |= {"credit": _or_null(np.where(is_partial, rows.credit, rows.correct), ABSENT), "blank": pa.array(blank)}
     if {"event", "event_name"} & columns:
-        tally.count("event_id", rows.event != LAST)
+        totals.count("event_id", rows.event != LAST)
         table["event_id"] = event_ids(rows).cast(pa.string() if "event_name" in columns else pa.int64())
     if options.questions:  # not for training, where a renamed or overlapping file must change nothing
         table |= {"file": pa.array(rows.parts.name, pa.string()).take(rows.part), "row": rows.row}
@@ -91,17 +91,19 @@ def _or_null(values: np.ndarray, absent: int) -> pa.Array:
     return pa.array(values, mask=values == absent)
 
 
-def finisher(parts: list[Part], names: Names, tally: Tally, decided: dict[str, Any]) -> Callable[[pa.Table], pa.Table]:
+def finisher(
+    parts: list[Part], names: Names, totals: Totals, decided: dict[str, Any]
+) -> Callable[[pa.Table], pa.Table]:
     """What gives each partition the labels and conventions of all, and takes away the columns that none needs."""
     described = with_conventions(pa.table({}), decided)
     for kind in LABELS:
         if by_id := labels(parts, kind):
             if kind.startswith("student"):
-                ids = names.student.filter(tally.students).to_pylist() + _not_started(parts, names, kind)
+                ids = names.student.filter(totals.students).to_pylist() + _not_started(parts, names, kind)
             else:
-                ids = sorted(tally.skills) if kind == "skill_names" else names.item.filter(tally.items).to_pylist()
+                ids = sorted(totals.skills) if kind == "skill_names" else names.item.filter(totals.items).to_pylist()
             described = with_labels(described, kind, {id: by_id[id] for id in ids if id in by_id})
-    unused = {"code", *(name for name in ("credit", "blank", "event_id") if not tally.rows[name])}
+    unused = {"code", *(name for name in ("credit", "blank", "event_id") if not totals.rows[name])}
     return partial(_finish, unused, described.schema.metadata)
 
 
@@ -117,19 +119,19 @@ def _not_started(parts: list[Part], names: Names, kind: str) -> list[str]:
     return sorted(enrolled.difference(names.student.to_pylist() if enrolled else []))
 
 
-def summarise(parts: list[Part], tally: Tally, findings: Findings, looks_leaky: bool) -> Summary:
-    kept = int(np.sum(tally.kept))
+def summarise(parts: list[Part], totals: Totals, findings: Findings, looks_leaky: bool) -> Summary:
+    kept = int(np.sum(totals.kept))
     return Summary(
         rows=sum(part.size + sum(part.dropped.values()) for part in parts),
-        answers=kept - tally.rows["questions"],
-        students=int(np.sum(tally.students)),
-        skills=len(tally.skills),
-        items=int(np.sum(tally.items)),
-        correct=int(np.sum(tally.right)),
-        merged=tally.rows["merged"],
-        dropped=dict(sorted(tally.dropped.items())),
-        questions=tally.rows["questions"],
-        raw_students=int(np.sum(tally.students_read)),
+        answers=kept - totals.rows["questions"],
+        students=int(np.sum(totals.students)),
+        skills=len(totals.skills),
+        items=int(np.sum(totals.items)),
+        correct=int(np.sum(totals.right)),
+        merged=totals.rows["merged"],
+        dropped=dict(sorted(totals.dropped.items())),
+        questions=totals.rows["questions"],
+        raw_students=int(np.sum(totals.students_read)),
         readings=list({json.dumps(part.reading): part.reading for part in parts}.values()),
         findings=[finding._asdict() for finding in dict.fromkeys(findings)],
         looks_leaky=looks_leaky,

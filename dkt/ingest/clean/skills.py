@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.clean.rows import ABSENT, Names, Rows, recode
-from dkt.ingest.clean.tally import Tally
+from dkt.ingest.clean.totals import Totals
 from dkt.ingest.documents import open_files
 from dkt.ingest.documents.sheet import Sheet
 from dkt.ingest.export import Part
@@ -52,11 +52,11 @@ def with_listed_skills(rows: Rows, listed: Mapping[str, str], quizzes: Mapping[s
 
 
 def explain(
-    parts: list[Part], names: Names, listed: Mapping[str, str], tally: Tally, options: ReadOptions, findings: Findings
+    parts: list[Part], names: Names, listed: Mapping[str, str], totals: Totals, options: ReadOptions, findings: Findings
 ) -> None:
     if not listed and not options.questions and not all("skills" in part.columns for part in parts):
         findings.inform("skills", "Where an export names no skills, each item is its own. --skills FILE groups them.")
-    if listed and (missing := sum(item not in listed for item in names.item.filter(tally.items_merged).to_pylist())):
+    if listed and (missing := sum(item not in listed for item in names.item.filter(totals.items_merged).to_pylist())):
         findings.inform(
             "skills-file",
             f"The skills file lacks {missing:,} of the items. They keep the export's skills, or else their quiz is "

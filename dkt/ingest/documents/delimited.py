@@ -24,6 +24,7 @@ from dkt.ingest.files import File
 from dkt.ingest.findings import Findings
 
 DELIMITERS = ",;\t|"
+LINE = re.compile(r"[^\r\n]*(\r\n?|\n|$)")
 END = "\x1a"  # DOS ends a file with it
 csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
 
@@ -78,7 +79,7 @@ class Delimited(Document):
     def _layouts(self) -> list["Layout"]:
         layouts = []
         for delimiter in filter(self.top.__contains__, DELIMITERS):
-            reader = csv.reader(io.StringIO(self.top, newline=""), delimiter=delimiter)
+            reader = csv.reader((line[0] for line in LINE.finditer(self.top)), delimiter=delimiter)
             top = [(row, reader.line_num) for row in islice(filter(None, reader), 2 * limits.HEADER_ROWS)]
             for at, (row, line) in enumerate(top[: limits.HEADER_ROWS]):
                 if len(row) > 1:
@@ -164,12 +165,12 @@ class Layout:
 
     def _has_row_in_quotes(self, data: bytes, rows: int) -> bool:
         """A quick look for a line that begins inside quotes and has as many separators as a row, or for an open end."""
-        characters, separators = np.frombuffer(data, np.uint8), len(self.header) - 1
-        ends = np.flatnonzero(characters[:-1] == ord("\n" if b"\n" in data else "\r"))
+        separators, ends = len(self.header) - 1, _places(data, "\n" if b"\n" in data else "\r")
+        ends = ends[ends < len(data) - 1]
         starts, ends = np.r_[0, ends + 1], np.r_[ends, len(data)]
         if len(starts) == rows and data.count(b'"', starts[-1]) % 2 == 0:
             return False
-        quotes = np.flatnonzero(characters == ord('"'))
+        quotes = _places(data, '"')
         inside = np.flatnonzero((np.searchsorted(quotes, starts) % 2 == 1) & (ends - starts >= separators))
         counts = (data.count(self.delimiter.encode(), starts[line], ends[line]) for line in inside)
         return len(quotes) % 2 == 1 or any(count >= separators for count in counts)
@@ -214,3 +215,11 @@ class Layout:
         counts = [line.count(self.delimiter) for line in cell.splitlines() if line]
         separators = len(self.header) - 1
         return len(counts) > 1 and counts[0] == separators - column and sum(counts) == separators * (len(counts) - 1)
+
+
+def _places(data: bytes, character: str) -> np.ndarray:
+    """A little at a time, which stays in the processor's cache."""
+    characters, size = np.frombuffer(data, np.uint8), limits.MB // 4
+    return np.concatenate(
+        [at + np.flatnonzero(characters[at : at + size] == ord(character)) for at in range(0, len(data), size)]
+    )

@@ -1,4 +1,4 @@
-"""What cleaning counts in a partition. Added up, the tallies say what is true of all the data."""
+"""What cleaning counts in a partition. Added up, the totals say what is true of all the data."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ Counts = np.ndarray | int  # for each part, or 0 before any were added
 
 
 @dataclass
-class Tally:
+class Totals:
     rows: Counter[str] = field(default_factory=Counter)  # of each kind that the summary or a check asks about
     dropped: Counter[str] = field(default_factory=Counter)  # by reason
     # By part:
