@@ -165,15 +165,15 @@ class Layout:
 
     def _has_row_in_quotes(self, data: bytes, rows: int) -> bool:
         """A quick look for a line that begins inside quotes and has as many separators as a row, or for an open end."""
-        separators, ends = len(self.header) - 1, _places(data, "\n" if b"\n" in data else "\r")
-        ends = ends[ends < len(data) - 1]
+        characters, separators = np.frombuffer(data, np.uint8), len(self.header) - 1
+        ends = np.flatnonzero(characters[:-1] == ord("\n" if b"\n" in data else "\r"))
         starts, ends = np.r_[0, ends + 1], np.r_[ends, len(data)]
         if len(starts) == rows and data.count(b'"', starts[-1]) % 2 == 0:
             return False
-        quotes = _places(data, '"')
-        inside = np.flatnonzero((np.searchsorted(quotes, starts) % 2 == 1) & (ends - starts >= separators))
+        quotes_before = _count_before(characters == ord('"'), np.r_[starts, len(data)])
+        inside = np.flatnonzero((quotes_before[:-1] % 2 == 1) & (ends - starts >= separators))
         counts = (data.count(self.delimiter.encode(), starts[line], ends[line]) for line in inside)
-        return len(quotes) % 2 == 1 or any(count >= separators for count in counts)
+        return bool(quotes_before[-1] % 2) or any(count >= separators for count in counts)
 
     def _refuse_bad_rows(self) -> None:
         for _ in self._lines():
@@ -217,9 +217,8 @@ class Layout:
         return len(counts) > 1 and counts[0] == separators - column and sum(counts) == separators * (len(counts) - 1)
 
 
-def _places(data: bytes, character: str) -> np.ndarray:
-    """A little at a time, which stays in the processor's cache."""
-    characters, size = np.frombuffer(data, np.uint8), limits.MB // 4
-    return np.concatenate(
-        [at + np.flatnonzero(characters[at : at + size] == ord(character)) for at in range(0, len(data), size)]
-    )
+def _count_before(marks: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """`cumsum(marks)[places - 1]`, but 64 marks at a time."""
+    words = np.frombuffer(np.packbits(marks, bitorder="little").tobytes() + bytes(8), "<u8", len(marks) // 64 + 1)
+    word, bit = np.divmod(places, 64)
+    return np.bitwise_count(words).cumsum(dtype=np.int64)[word] - np.bitwise_count(words[word] >> bit.astype(np.uint64))
