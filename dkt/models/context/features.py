@@ -88,12 +88,21 @@ class Tallies:
         cells = self.cells.records, self.cells.places, self.recent.records, self.recent.places
         codes = rows.student, rows.item, rows.item_code, rows.skill_code, rows.skill_offsets
         about = rows.step, rows.correct, rows.time, easiness.logit if live_easiness is None else live_easiness
-        return Features(*_run(cells, codes, about, tuple(easiness), self.relations, after))
+        return Features(*_run(*cells, codes, about, tuple(easiness), self.relations, after))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _run(cells: tuple, codes: tuple, rows: tuple, easiness: tuple, relations: tuple, with_after: bool) -> tuple:
-    tallies, places, recents, recent_places = cells
+def _run(
+    tallies: np.ndarray,  # inside a tuple, Numba would take longer to find the cells' type than a live answer takes
+    places: dict,
+    recents: np.ndarray,
+    recent_places: dict,
+    codes: tuple,
+    rows: tuple,
+    easiness: tuple,
+    relations: tuple,
+    with_after: bool,
+) -> tuple:
     student, item, item_code, skill_code, skill_offsets = codes
     step, correct, time, logit = rows
     _, typical, item_adds, item_seen, profile = easiness
