@@ -30,6 +30,12 @@ class Agreement:
     error: float  # the slope's standard error
     students: int
 
+    @property
+    def is_contradiction(self) -> bool:
+        """Well under 1, and not shown to be above 0. A quiz that trips up the strong students too lies in between."""
+        could_be_none = self.slope < np.clip(2 * self.error, 0.25, 0.55)
+        return bool(could_be_none and self.slope + 1.4 * self.error < 1)
+
 
 def agreement(answers: pa.Table, new: np.ndarray) -> Agreement | None:
     """None if too few students have both earlier answers and several new ones that others gave too."""

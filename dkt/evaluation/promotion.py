@@ -27,7 +27,6 @@ LEAST_GAP = 0.02  # of AUC. On large data a smaller one can be certain, and stil
 LEAST_AUC = 0.55
 MOST_CALIBRATION_ERROR = 0.1  # beyond what chance alone gives
 MOST_LOST_ANSWERS, MOST_LOST_SKILLS = 0.25, 0.5
-LEAST_AGREEMENT, AGREEMENT_ERRORS = 0.55, 1.4
 
 Figures = dict[str, float]
 
@@ -143,7 +142,7 @@ def _other_students(answers: pa.Table, new: np.ndarray, figures: Figures) -> str
     if not (found := agreement(answers, new)):
         return None
     figures["agreement"] = found.slope
-    if found.slope >= LEAST_AGREEMENT or found.slope + AGREEMENT_ERRORS * found.error >= 1:
+    if not found.is_contradiction:
         return None
     return (
         f"The new answers contradict the old: of {found.students:,} students, those who were stronger now do "

@@ -78,7 +78,7 @@ def test_live_equals_batch(model, in_history):
 
 def entries(rows):
     fields = "student", "correct", "item", "skills", "time"
-    return [arguments.entry(*(row[name] for name in fields), None) for row in ANSWERS.take(rows).to_pylist()]
+    return [arguments.submission(*(row[name] for name in fields), None) for row in ANSWERS.take(rows).to_pylist()]
 
 
 def assert_alike(*tutors):
