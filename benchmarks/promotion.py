@@ -8,7 +8,8 @@ one more: as it was, with right and wrong exchanged, or with the results beside 
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -41,25 +42,26 @@ def wrong_students(answers: pa.Table, week: np.ndarray, random: np.random.Genera
 
 
 def retrain(recipe: Recipe, answers: pa.Table, champion: Champion | None) -> tuple[Model, bool, str]:
-    """As `dkt retrain` does: the model to put to use, whether it is promoted, and why."""
+    """As `dkt retrain` does: the model that was scored, whether it is promoted, and why."""
     sides = split(answers)
     scored, next_period = recipe.fit(sides.train, sides.validation), replay.next_period(recipe, answers)
     challenger = Challenger(recipe, answers, sides, scored.predict(sides.test), next_period and next_period[1])
     decision = decide(challenger, champion)
-    return scored.with_everyone(answers), decision.promoted, decision.reason
+    return scored, decision.promoted, decision.reason
 
 
-def simulated(recipe: Recipe, students: int, seed: int) -> Iterator[dict]:
+def simulated(recipe: Recipe, students: int, seed: int, spoils: list[Callable]) -> Iterator[dict]:
     term, random = simulate_class(students, WEEKS, seed=seed), np.random.default_rng(seed)
     model = None
     for number in range(WEEKS):
         answers = term.filter(term["step"].to_numpy() <= number)
         week = answers["step"].to_numpy() == number
         champion = Champion(model, week) if model else None
-        model, promoted, _ = retrain(recipe, answers, champion)
+        scored, promoted, _ = retrain(recipe, answers, champion)
+        model = scored.with_everyone(answers)
         if champion:
             yield {"students": students, "week": "good", "turned down": not promoted}
-            for spoil in exchanged, wrong_students:
+            for spoil in spoils:
                 promoted = retrain(recipe, spoil(answers, week, random), champion)[1]
                 yield {"students": students, "week": spoil.__name__, "turned down": not promoted}
 
@@ -71,7 +73,8 @@ def real(recipe: Recipe, source: str) -> None:
     week = (seconds - seconds.min()) // (7 * DAY)
     for number in np.unique(week[week >= np.quantile(week, 0.05)]):
         champion = Champion(model, week[week <= number] == number) if model else None
-        model, promoted, reason = retrain(recipe, term.filter(week <= number), champion)
+        scored, promoted, reason = retrain(recipe, answers := term.filter(week <= number), champion)
+        model = scored.with_everyone(answers)
         weeks, turned_down = weeks + 1, turned_down + (not promoted)
         if not promoted:
             print(f"Week {number:.0f}: {reason}", flush=True)
@@ -83,12 +86,15 @@ def main() -> None:
     parser.add_argument("--model", default=models.DEFAULT)
     parser.add_argument("--classes", type=int, default=50)
     parser.add_argument("--weeks-of", action="append", metavar="SOURCE", help="a real course, in place of the classes")
+    parser.add_argument("--only-good", action="store_true", help="no spoiled weeks, which no model is needed to catch")
     options = parser.parse_args()
     recipe = Recipe.of(options.model, {})
     for source in options.weeks_of or []:
         real(recipe, source)
     if not options.weeks_of:
-        weeks = [row for size in (30, 60) for seed in range(options.classes) for row in simulated(recipe, size, seed)]
+        spoils = [] if options.only_good else [exchanged, wrong_students]
+        classes = product((30, 60), range(options.classes))
+        weeks = [row for size, seed in classes for row in simulated(recipe, size, seed, spoils)]
         print(pd.DataFrame(weeks).groupby(["students", "week"])["turned down"].agg(["sum", "size", "mean"]).round(3))
 
 
