@@ -11,8 +11,10 @@ from prefect import flow, get_client
 from sklearn.metrics import roc_auc_score
 
 import dkt
+from dkt.datasets.simulate import simulate
 from dkt.errors import BadInput, Diverged
 from dkt.evaluation import split as splitting
+from dkt.ingest import write_answers
 from dkt.ingest.options import ReadOptions
 from dkt.models.recipe import Recipe
 from flows.compare import compare
@@ -28,6 +30,7 @@ from tasks.store import registry
 from tasks.store.tracking import Destination
 from tasks.train import train
 from tests.ingest.helpers import repeated_flips
+from tests.models.learners import with_twins
 
 pytestmark = pytest.mark.usefixtures("stack", "home")
 
@@ -266,3 +269,16 @@ def test_a_leaky_version_that_an_earlier_release_registered_is_not_promoted(expo
     store.client().set_tag(run(export)["run_id"], "looks_leaky", "true")
     with pytest.raises(BadInput, match="looks leaky"):
         registry.promote("dkt", 1)
+
+
+def test_twins_that_a_named_split_parts_are_told_of(tmp_path):
+    answers = with_twins(simulate(students=4, answers_each=500, items=1600))
+    sides = [
+        "test" if id.startswith("new-") else splitting.SIDES[id.endswith("1")] for id in answers["student"].to_pylist()
+    ]
+    write_answers(answers.append_column("side", [sides]), export := tmp_path / "twice.csv")
+    result = run(export, columns={"split": "side"})
+    assert result["test_twins"] == 3
+    assert "3 test students have the same results" in Path(result["report"]).read_text()
+    with pytest.warns(dkt.DataWarning, match="3 test students"):
+        dkt.fit(dkt.read(export, columns={"split": "side"}), "pfa")
