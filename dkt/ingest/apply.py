@@ -65,7 +65,7 @@ def with_rows(part: Part, rows: pa.Table, workspace: Workspace = IN_MEMORY) -> P
 def finished(part: Part, found: Found) -> Part:
     """The whole table, checked, and with one label of a kind for each id."""
     if found.check:
-        found.check(part)
+        found.check(found, part)
     if part.reading.get("from_start"):
         part.findings.inform("times", "The times are no dates, so they only order and space each student's answers.")
     if part.reading.get("time_unit") == "spreadsheet":

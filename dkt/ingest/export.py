@@ -59,7 +59,8 @@ class Found(Facts):
     pass_mark: float = 1  # that cleaned answers were marked by
     credit: np.ndarray | None = None  # and their partial credit, NaN where there is none
     within_quiz: bool = False  # an item's id holds only within the column `quiz`
-    check: "Callable[[Part], None] | None" = None  # for what shows only once all pieces of the table are read
+    # For what shows only once all pieces of the table are read. Bound to this object, it would keep each in memory.
+    check: "Callable[[Found, Part], None] | None" = None
 
     @cached_property
     def times(self) -> Times | None:

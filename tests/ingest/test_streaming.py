@@ -1,6 +1,7 @@
 """Reading in pieces and cleaning in partitions give what reading and cleaning all at once give."""
 
 import csv
+import gc
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from dkt.answers import codes
 from dkt.errors import BadInput
 from dkt.ingest import limits
 from dkt.ingest.chain import read_and_clean
+from dkt.ingest.column import Column
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.reader import Reader
 from dkt.ingest.workspace import Workspace
@@ -191,3 +193,20 @@ def test_small_files_read_at_once_give_what_each_gives_alone(tmp_path, monkeypat
     monkeypatch.setattr(Reader, "read", lambda self, file: alone.append(self.workspace.folder) or read(self, file))
     same_either_way(tmp_path, *paths, rows=10_000, **options)
     assert (tmp_path not in alone) == at_once
+
+
+@pytest.mark.parametrize("name", ["joined-skills.csv", "datashop-student-step.txt", "datashop-transactions.txt"])
+def test_a_piece_is_freed_without_the_garbage_collector(tmp_path, name):
+    """The command line seldom runs it, so a cycle of references would keep all of a large file in memory."""
+
+    def columns():
+        return sum(type(one) is Column for one in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = columns()
+        Reader(ReadOptions(), Workspace(tmp_path)).read(FIXTURES / name)
+        assert columns() == before
+    finally:
+        gc.enable()

@@ -31,7 +31,7 @@ def read(document: Document, options: ReadOptions) -> Found | None:
         return None
     columns = sheet.read(roles.choose_columns(sheet, options), options)
     found = Found(sheet, columns, *cells.scores(columns["correct"]), plain=True)
-    found.check = partial(_check, found, options)
+    found.check = partial(_check, options)
     in_numbers = np.isnan(found.full_marks)  # and not in words
     found.counts = {"rows": len(found.marks), "0": int(np.count_nonzero(found.marks == 0))}
     found.counts["-1"] = int(np.count_nonzero((found.marks == cells.BLANK) & in_numbers))
@@ -65,7 +65,7 @@ def _cleaned(sheet: Sheet, options: ReadOptions, inherited: dict) -> Found:
     return found
 
 
-def _check(found: Found, options: ReadOptions, whole: Part) -> None:
+def _check(options: ReadOptions, found: Found, whole: Part) -> None:
     """Refuse a table that could be read in two ways."""
     counts, names = Counter(whole.counts), {role: column.name for role, column in found.columns.items()}
     if counts["-1"] > max(counts["rows"] / 10, 2) and not (options.blanks or options.questions or counts["0"]):
