@@ -30,6 +30,7 @@ WRONG = "incorrect wrong false f no n fail failed failure falsch nein faux non i
 NO_RESPONSE = ["skipped", "omitted", "unanswered", "not answered", "not attempted", "no answer", "no response"]
 WORDS = dict.fromkeys(RIGHT.split(), 1.0) | dict.fromkeys(WRONG.split(), 0.0) | dict.fromkeys(NO_RESPONSE, BLANK)
 
+TIDY_ID = r"^[\w-]([\w /:-]*[\w-])?$"
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 WHOLE_WITH_POINT = re.compile(r"(?!\d{1,3}[.,]000$)(-?\d+)[.,]0+")  # 12,000 is not 12
 EXPONENT = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d\d?)")
@@ -45,8 +46,10 @@ def ids(column: Column, parse: Callable[[str], str] | None = None, limit: int | 
     codes, texts = column.distinct()
     if limit and len(texts) > limit:
         raise limits.too_many_skills()
-    tidy = r"^[\w-]+$" if parse in (None, a_student) else r"^\d+$"  # as most are, which spares Python a million calls
-    if pc.match_substring_regex(texts, tidy).true_count == len(texts):
+    # Most are tidy already, which spares Python a million calls.
+    if pc.ascii_is_decimal(texts).true_count == len(texts) or (
+        parse in (None, a_student) and pc.match_substring_regex(texts, TIDY_ID).true_count == len(texts)
+    ):
         return pa.DictionaryArray.from_arrays(codes, texts)
     return encode(*column.parse(parse or an_id, (codes, unescape_formulas(texts))))
 

@@ -12,7 +12,7 @@ SHEET_CELLS = 100_000_000
 EMPTY_CELLS = 5_000_000  # between those that a sheet fills
 SKILLS = 20_000
 # A larger table is read in pieces of so many bytes of text, or rows of Parquet.
-PIECE_BYTES, PIECE_ROWS = 32 * MB, 1_200_000
+PIECE_BYTES, PIECE_ROWS = 16 * MB, 1_200_000
 # The header must be within this many rows of the top.
 HEADER_ROWS = 30
 

@@ -122,7 +122,7 @@ def _check_losses(parts: list[Part], totals: Totals, options: ReadOptions, findi
 
 
 def count_answers(rows: Rows, totals: Totals) -> None:
-    totals.kept, totals.right = np.bincount(rows.part, minlength=len(rows.parts)), rows.by_part(rows.correct == 1)
+    totals.kept, totals.right = rows.by_part(np.ones(len(rows), bool)), rows.by_part(rows.correct == 1)
     totals.count("questions", rows.correct == ABSENT)
     # A quiz is one step by nature, and so is whatever has steps of its own.
     totals.count("with given steps", ~rows.in_part(rows.parts.plain) | (rows.step != ABSENT))

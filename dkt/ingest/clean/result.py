@@ -88,7 +88,8 @@ def event_ids(rows: Rows) -> pa.Array:
 
 
 def _or_null(values: np.ndarray, absent: int) -> pa.Array:
-    return pa.array(values, mask=values == absent)
+    missing = values == absent
+    return pa.array(values, mask=missing if missing.any() else None)
 
 
 def finisher(

@@ -106,7 +106,7 @@ class Rows:
     def of(cls, table: pa.Table, names: Names, parts: Traits) -> "Rows":
         """From a table that has the codes of these names."""
         columns = {
-            name: table[name].fill_null(absent).to_numpy()
+            name: (table[name].fill_null(absent) if table[name].null_count else table[name]).to_numpy()
             if name in table.column_names
             else np.broadcast_to(absent, len(table))  # which takes no memory
             for name, absent in WHERE_ABSENT.items()
@@ -121,9 +121,9 @@ class Rows:
         return len(self.student)
 
     def take(self, index: np.ndarray) -> "Rows":
-        count = int(np.count_nonzero(index)) if index.dtype == bool else len(index)
+        index = np.flatnonzero(index) if index.dtype == bool else index
         taken: dict[str, Any] = {
-            name: column[index] if column.strides[0] else np.broadcast_to(column[:1], count)
+            name: column.take(index) if column.strides[0] else np.broadcast_to(column[:1], len(index))
             for name, column in vars(self).items()
             if isinstance(column, np.ndarray)
         }
@@ -135,6 +135,8 @@ class Rows:
 
     def by_part(self, holds: np.ndarray) -> np.ndarray:
         """For each part, of how many rows this holds."""
+        if len(self.parts) == 1:
+            return np.array([np.count_nonzero(holds)])
         return np.bincount(self.part[holds], minlength=len(self.parts))
 
     @property

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import IO
 
 import numpy as np
@@ -165,15 +165,21 @@ class Layout:
 
     def _has_row_in_quotes(self, data: bytes, rows: int) -> bool:
         """A quick look for a line that begins inside quotes and has as many separators as a row, or for an open end."""
-        characters, separators = np.frombuffer(data, np.uint8), len(self.header) - 1
-        ends = np.flatnonzero(characters[:-1] == ord("\n" if b"\n" in data else "\r"))
-        starts, ends = np.r_[0, ends + 1], np.r_[ends, len(data)]
-        if len(starts) == rows and data.count(b'"', starts[-1]) % 2 == 0:
+        line_break, separators = b"\n" if b"\n" in data else b"\r", len(self.header) - 1
+        blocks, last_line = list(_blocks(data, line_break)), data.rfind(line_break, 0, -1) + 1
+        lines = accumulate(np.count_nonzero(block[:-1] == ord(line_break)) + 1 for block in blocks)
+        if all(so_far <= rows for so_far in lines) and data.count(b'"', last_line) % 2 == 0:
             return False
-        quotes_before = _count_before(characters == ord('"'), np.r_[starts, len(data)])
-        inside = np.flatnonzero((quotes_before[:-1] % 2 == 1) & (ends - starts >= separators))
-        counts = (data.count(self.delimiter.encode(), starts[line], ends[line]) for line in inside)
-        return bool(quotes_before[-1] % 2) or any(count >= separators for count in counts)
+        quotes = 0
+        for block in blocks:
+            breaks = np.r_[-1, np.flatnonzero(block[:-1] == ord(line_break)), len(block)]
+            long = np.flatnonzero(np.diff(breaks) > separators)
+            before = quotes + _count_before(block == ord('"'), np.r_[breaks[long] + 1, len(block)])
+            for line in long[before[:-1] % 2 == 1]:
+                if block[breaks[line] + 1 : breaks[line + 1]].tobytes().count(self.delimiter.encode()) >= separators:
+                    return True
+            quotes = before[-1]
+        return bool(quotes % 2)
 
     def _refuse_bad_rows(self) -> None:
         for _ in self._lines():
@@ -217,8 +223,17 @@ class Layout:
         return len(counts) > 1 and counts[0] == separators - column and sum(counts) == separators * (len(counts) - 1)
 
 
+def _blocks(data: bytes, line_break: bytes) -> Iterator[np.ndarray]:
+    """Whole lines, few enough to stay in the processor's cache."""
+    start = 0
+    while start < len(data):
+        end = data.find(line_break, start + limits.MB) + 1 or len(data)
+        yield np.frombuffer(data, np.uint8, end - start, start)
+        start = end
+
+
 def _count_before(marks: np.ndarray, places: np.ndarray) -> np.ndarray:
     """`cumsum(marks)[places - 1]`, but 64 marks at a time."""
     words = np.frombuffer(np.packbits(marks, bitorder="little").tobytes() + bytes(8), "<u8", len(marks) // 64 + 1)
-    word, bit = np.divmod(places, 64)
+    word, bit = places >> 6, places & 63
     return np.bitwise_count(words).cumsum(dtype=np.int64)[word] - np.bitwise_count(words[word] >> bit.astype(np.uint64))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dkt.answers import codes
 from dkt.errors import BadInput
 from dkt.ingest import cells
 from dkt.ingest.column import Column
@@ -40,7 +41,8 @@ def read(document: Document, options: ReadOptions) -> Found | None:
     found = Found(sheet, columns, *cells.scores(columns["correct"]), has_copies=True)
     if "time" in columns:
         attempt = [cells.whole_numbers(columns["attempt"])] if "attempt" in columns else []
-        found.attempt = cells.steps(pc.rank(assessment, tiebreaker="dense").cast(pa.int64()), *attempt)
+        code, names = codes(assessment)
+        found.attempt = cells.steps(pc.rank(names).cast(pa.int64()).take(pa.array(code, mask=code < 0)), *attempt)
     return found
 
 
