@@ -6,16 +6,15 @@ Each case is written once to --folder, and timed in a process of its own so that
 import argparse
 import gzip
 import json
-import multiprocessing
 import shutil
 import sqlite3
 import statistics
+import subprocess
+import sys
 import tempfile
-import time
 import timeit
 import uuid
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -257,19 +256,21 @@ CASES: dict[str, Callable[[int, Path], None]] = {
 
 def measure(path: Path) -> str:
     query = path.with_suffix(".sql")
-    start = time.perf_counter()
     if query.exists():
         export = read(DatabaseUrl(f"sqlite:///{path}"), ReadOptions(query=query))
     else:
         export = read(path, ReadOptions())
-    middle = time.perf_counter()
     _, summary = clean([export], ReadOptions())
-    end = time.perf_counter()
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return (
-        f"{summary.answers:>11,} answers {path.stat().st_size / 2**20:6.0f} MB   read {middle - start:5.1f} s   "
-        f"clean {end - middle:4.1f} s   peak {int(peak.split()[1]) / 2**20:.2f} GB"
-    )
+    return f"{summary.answers:>11,} answers, peak {int(peak.split()[1]) / 2**20:.2f} GB"
+
+
+def timed(clone: Path, path: Path) -> tuple[float, str]:
+    """The seconds that `measure` takes in a new process, with this clone's code, and what it says."""
+    script = "from benchmarks.readers import *; import sys, time; start = time.perf_counter(); "
+    script += "said = measure(Path(sys.argv[1])); print(time.perf_counter() - start, said, sep='\\n')"
+    lines = subprocess.check_output([sys.executable, "-c", script, path], cwd=clone, text=True).splitlines()
+    return float(lines[0]), lines[1]
 
 
 def measure_request(frame: pd.DataFrame | pa.Table) -> str:
@@ -283,19 +284,22 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=[*CASES, "request"], help=", ".join([*CASES, "request"]))
     parser.add_argument("--answers", type=int, default=1_000_000)
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "dkt-reader-benchmark")
-    parser.add_argument("--only-write", action="store_true", help="write the files without timing them")
+    parser.add_argument("--runs", type=int, default=3, help="of which the quickest counts")
+    parser.add_argument("--against", type=Path, help="another clone, which takes turns with this one")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
+    clones = [Path(__file__).parents[1], *filter(None, [arguments.against])]
     for case in arguments.cases:
         if case == "request":
             history = log(200).set_column(1, "user_id", filled(200, "ada"))
             print(measure_request(history), measure_request(history.to_pandas()), sep="\n")
             continue
-        if not (path := arguments.folder / f"{case}-{arguments.answers}").exists():
+        if not (path := arguments.folder.resolve() / f"{case}-{arguments.answers}").exists():
             CASES[case](arguments.answers, path)
-        if not arguments.only_write:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                print(f"{case:18}", process.submit(measure, path).result(), flush=True)
+        runs = [[timed(clone, path) for clone in clones] for _ in range(arguments.runs)]
+        (seconds, said), *others = map(min, zip(*runs, strict=True))
+        ratios = [f"{seconds / other:.2f} times the other clone's" for other, _ in others]
+        print(f"{case:18} {path.stat().st_size / 2**20:5.0f} MB {said} {seconds:6.2f} s", *ratios, flush=True)
 
 
 if __name__ == "__main__":
