@@ -30,9 +30,10 @@ class Compiled:
             self.optimizer.weight_decay = tf.Variable(0.0)
         self.averages = [tf.Variable(weight) for weight in self.weights] if plan.averaging else []
         self._unused_optimizer = [variable.numpy() for variable in self.optimizer.variables]
-        self.gradients, self.apply = (
-            tf.function(step, jit_compile=True, autograph=False) for step in (self._gradients, self._apply)
+        self._gradients, self._apply = (
+            tf.function(step, jit_compile=True, autograph=False) for step in (self._shard_gradients, self._update)
         )
+        self.train = tf.function(self._train, autograph=False)
 
     def start(self, network: Network, plan: Plan) -> None:
         """From this network's weights, with an optimizer that has seen nothing."""
@@ -43,7 +44,27 @@ class Compiled:
         for name in set(ADJUSTABLE) & set(plan.options):
             getattr(self.optimizer, name).assign(plan.options[name])
 
-    def _gradients(self, weights: list[tf.Tensor], constants: Tensors, rows: Tensors, carried: tuple) -> tuple:
+    def _train(self, constants: Tensors, by_shard: tuple[Tensors, ...], carried: tuple, batches: tf.Tensor) -> tuple:
+        """Train on the first `batches` of each shard's rows, which are [batches, steps, lanes, ...].
+
+        Returns their summed log loss, and what each shard carries on. TensorFlow runs the shards side by side, and
+        Python, which would take a third of the time, has no part in the loop.
+        """
+        batch_size = float(sum(np.prod(rows["weight"].shape[1:]) for rows in by_shard))
+
+        def step(batch: tf.Tensor, loss: tf.Tensor, weights: list[tf.Tensor], carried: tuple) -> tuple:
+            results = [
+                self._gradients(weights, constants, {name: tf.gather(part, batch) for name, part in rows.items()}, own)
+                for rows, own in zip(by_shard, carried, strict=True)
+            ]
+            losses, gradients, carried = zip(*results, strict=True)
+            return batch + 1, loss + tf.add_n(losses), self._apply(gradients, tf.constant(batch_size)), carried
+
+        start = (0, 0.0, [weight.value.read_value() for weight in self.weights], carried)
+        _, loss, _, carried = tf.while_loop(lambda batch, *_: batch < batches, step, start)
+        return loss, carried
+
+    def _shard_gradients(self, weights: list[tf.Tensor], constants: Tensors, rows: Tensors, carried: tuple) -> tuple:
         """Of a shard: its summed log loss, the gradients of its summed objective, and what it carries on."""
         state, held = carried
         named = dict(zip(self.network.weights, weights, strict=True))
@@ -61,7 +82,7 @@ class Compiled:
             objective = loss + network.penalty(logits, past, outputs, rows)
         return loss, list(map(tf.convert_to_tensor, tape.gradient(objective, weights))), (new_state, past[-1])
 
-    def _apply(self, by_shard: tuple, batch_size: tf.Tensor) -> list[tf.Tensor]:
+    def _update(self, by_shard: tuple, batch_size: tf.Tensor) -> list[tf.Tensor]:
         """Returns the new weights. XLA locks a variable while it runs, so shards overlap only if given plain values."""
         self.optimizer.apply([tf.add_n(parts) / batch_size for parts in zip(*by_shard, strict=True)], self.weights)
         if self.averages:

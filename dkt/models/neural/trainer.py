@@ -1,16 +1,18 @@
 """Gradient steps: one batch at a time, with the LSTM's state carried between batches."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 
-from dkt.models.neural.backend import THREADS, tf
+from dkt.models.neural.backend import tf
 from dkt.models.neural.compiled import Compiled
 from dkt.models.neural.lanes import Sequences
 from dkt.models.neural.layers import Weights
 from dkt.models.neural.network import Network
 from dkt.models.neural.plan import Plan
+
+STACKED_ANSWERS = 16_384  # that one call into TensorFlow trains on
 
 
 class Trainer:
@@ -29,26 +31,27 @@ class Trainer:
         return {name: variable.numpy()[: shape[0]] for (name, shape), variable in trained}
 
     def epoch(self, sequences: Sequences, random: np.random.Generator) -> Iterator[tuple[float, int]]:
-        """Train on every answer once, yielding each batch's summed log loss and number of answers."""
+        """Train on every answer once, yielding the summed log loss and the number of answers of some batches at a time."""
         lanes = sequences.shuffled(self.plan.lanes, random)
         grids = np.array_split(lanes, min(self.plan.shards, self.plan.lanes), axis=1)
         shards = [self._shard(sequences, grid, own) for grid, own in zip(grids, random.spawn(len(grids)), strict=True)]
-        batch_size = tf.constant(self.plan.steps * self.plan.lanes, tf.float32)
-        self._weights = [weight.value.read_value() for weight in self.compiled.weights]
-        with ThreadPoolExecutor(min(len(shards), THREADS)) as pool:
-            for _ in range(0, len(lanes), self.plan.steps):
-                losses, answers, gradients = zip(*pool.map(next, shards), strict=True)
-                self._weights = self.compiled.apply(gradients, batch_size)
-                yield sum(losses), sum(answers)
+        zeros = [tf.zeros((grid.shape[1], self.network.units)) for grid in grids]
+        carried = tuple(((zero, zero), zero) for zero in zeros)
+        for stacks in zip(*shards, strict=True):
+            by_shard, batches, answers = zip(*stacks, strict=True)
+            loss, carried = self.compiled.train(self._constants, by_shard, carried, tf.constant(batches[0]))
+            yield float(loss), sum(answers)
 
     def _shard(self, sequences: Sequences, grid: np.ndarray, random: np.random.Generator) -> Iterator[tuple]:
-        """The loss, number of answers and gradients of each batch in some of the lanes."""
-        zeros = np.zeros((grid.shape[1], self.network.units), np.float32)
-        carried = ((zeros, zeros), zeros)
-        for batch in sequences.batches(grid, self.plan.steps):
-            batch["noise"] = _noise((*batch["weight"].shape, self.network.noise_width), random)
-            loss, gradients, carried = self.compiled.gradients(self._weights, self._constants, batch, carried)
-            yield float(loss), int(batch["weight"].sum()), gradients
+        """The batches of some of the lanes in stacks of one shape, each with its numbers of batches and answers."""
+        height = max(STACKED_ANSWERS // (self.plan.steps * self.plan.lanes), 1)
+        batches = sequences.batches(grid, self.plan.steps)
+        while some := list(islice(batches, height)):
+            for batch in some:
+                batch["noise"] = _noise((*batch["weight"].shape, self.network.noise_width), random)
+            padded = some + some[-1:] * (height - len(some))
+            stack = {name: np.stack([batch[name] for batch in padded]) for name in some[0]}
+            yield stack, len(some), int(stack["weight"][: len(some)].sum())
 
 
 def _noise(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
