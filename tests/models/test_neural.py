@@ -1,5 +1,9 @@
 """The LSTM layer, the batches and the training loop."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -9,7 +13,7 @@ from dkt.evaluation.split import split
 from dkt.models.base import Epoch, Monitor
 from dkt.models.context.model import ContextDKT
 from dkt.models.histories import Histories
-from dkt.models.neural import compiled, gradients
+from dkt.models.neural import compiled, gradients, trainer
 from dkt.models.neural.backend import keras, tf
 from dkt.models.neural.checkpoints import FILE, Checkpoint
 from dkt.models.neural.lanes import Sequences
@@ -59,6 +63,23 @@ def test_the_lstm_equals_the_keras_one_in_outputs_and_gradients():
     slopes = tape.gradient(losses[0], [inputs, theirs.cell.kernel, *ours.values()])
     for found, wanted in zip(slopes, tape.gradient(losses[1], [inputs, *theirs.weights]), strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("mean", [False, True])
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_a_look_up_has_the_gradient_of_a_product_with_ones(mean, jit_compile):
+    embeddings, emphasis = normal(4, 3), normal(3, 3)
+    slots, ones = tf.constant([[0, 2], [2, -1], [1, -1]]), np.float32([[1, 0, 1, 0], [0, 0, 1, 0], [0, 1, 0, 0]])
+
+    @tf.function(jit_compile=jit_compile)
+    def gradient(embeddings, slots):
+        with tf.GradientTape() as tape:
+            tape.watch(embeddings)
+            loss = tf.reduce_sum(gradients.look_up(embeddings, slots, mean) * emphasis)
+        return tape.gradient(loss, embeddings)
+
+    weights = ones / ones.sum(axis=1, keepdims=True) if mean else ones
+    np.testing.assert_allclose(gradient(embeddings, slots), weights.T @ emphasis.numpy(), atol=1e-6)
 
 
 def test_dkt_equals_the_one_hot_keras_model_over_a_long_history():
@@ -132,9 +153,31 @@ def test_a_fit_reuses_the_code_of_an_earlier_one_and_nothing_else(monkeypatch, k
     fit(split(simulate(students=15, answers_each=40, skills=6, items=24)), dropout=0.1, learning_rate=0.02, **other)
     after_another = fit(CLASS)
     (steps,) = compiled._idle.values()
-    assert steps.apply.experimental_get_tracing_count() == 1
+    assert steps.train.experimental_get_tracing_count() == 1
     for name, values in alone.items():
         np.testing.assert_array_equal(after_another[name], values, name)
+
+
+def test_stacking_the_batches_changes_nothing(monkeypatch):
+    settings = DKT.Settings(units=5, epochs=2, batch=3, steps=7)
+    in_one_stack = DKT.fit(CLASS.train, CLASS.validation, settings).weights()
+    monkeypatch.setattr(trainer, "STACKED_ANSWERS", 4 * 3 * 7)
+    for name, values in DKT.fit(CLASS.train, CLASS.validation, settings).weights().items():
+        np.testing.assert_array_equal(values, in_one_stack[name], name)
+
+
+def test_the_number_of_threads_changes_nothing():
+    script = """
+import dkt
+from dkt.models.context import model
+model.ANSWERS_PER_SHARD = 100  # so that there are as many shards as in the largest fits
+print(dkt.fit(dkt.sample(students=30), epochs=2).test["log_loss"])
+"""
+    losses = [
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"TF_NUM_INTRAOP_THREADS": threads})
+        for threads in ("1", "8")
+    ]
+    assert float(losses[0]) == pytest.approx(float(losses[1]), abs=1e-6)
 
 
 def test_a_diverging_fit_fails():

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from dkt.models.neural.plan import MOST_SHARDS
 
-__all__ = ["THREADS", "keras", "tf"]
+__all__ = ["keras", "tf"]
 
 NOTICE = re.compile(rb"WARNING: All log messages before absl|[IWE]\d{4} [\d:.]+ ")
 

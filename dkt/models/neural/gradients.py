@@ -50,7 +50,8 @@ def _backward(
     d_outputs: tf.Tensor, activations: tf.Tensor, cells: tf.Tensor, kernel: tf.Tensor, keep: tf.Tensor
 ) -> tf.Tensor:
     """The gradient at the gates, [steps, lanes, 4 * units]."""
-    steps, transposed = activations.shape[0], tf.transpose(kernel)
+    steps, units = activations.shape[0], kernel.shape[0]
+    transposed = tf.pad(tf.transpose(kernel), [[0, 0], [0, -units % 16]])  # a product is quicker in whole vectors
 
     def step(t: tf.Tensor, d_output: tf.Tensor, d_cell: tf.Tensor, d_gates: tf.TensorArray) -> tuple:
         input_gate, forget_gate, candidate, output_gate = tf.split(tf.gather(activations, t), 4, axis=1)
@@ -64,7 +65,8 @@ def _backward(
             d_output * squashed * output_gate * (1 - output_gate),
         ]
         d_gate = tf.concat(parts, axis=1)
-        return t - 1, tf.matmul(d_gate, transposed) * kept, d_cell * forget_gate * kept, d_gates.write(t, d_gate)
+        d_output = tf.matmul(d_gate, transposed)[:, :units]
+        return t - 1, d_output * kept, d_cell * forget_gate * kept, d_gates.write(t, d_gate)
 
     zeros = tf.zeros(cells.shape[1:])
     d_gates = tf.TensorArray(tf.float32, steps, element_shape=activations.shape[1:])
@@ -83,9 +85,12 @@ def look_up(table: tf.Tensor, slots: tf.Tensor, mean: bool) -> tf.Tensor:
         pooled = tf.add_n([tf.gather(values, tf.maximum(slot, 0)) * weight for slot, weight in columns])
 
         def gradient(d_pooled: tf.Tensor) -> tf.Tensor:
-            # Most answers have one skill. A scatter skips the -1s, where the automatic gradient would add zeros.
+            # Most answers have one skill. This scatter skips the -1s, where the automatic gradient would add zeros.
             d_pooled = d_pooled * columns[0][1] if mean else d_pooled
-            return tf.add_n([tf.math.unsorted_segment_sum(d_pooled, slot, table.shape[0]) for slot, _ in columns])
+            d_table = tf.zeros_like(values)
+            for slot, _ in columns:
+                d_table = tf.tensor_scatter_nd_add(d_table, slot[..., None], d_pooled, "IGNORE")
+            return d_table
 
         return pooled, gradient
 

@@ -1,4 +1,4 @@
-"""Gradient steps: one batch at a time, with the LSTM's state carried between batches."""
+"""Gradient steps: a stack of batches at a time, with the LSTM's state carried between batches."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -31,7 +31,7 @@ class Trainer:
         return {name: variable.numpy()[: shape[0]] for (name, shape), variable in trained}
 
     def epoch(self, sequences: Sequences, random: np.random.Generator) -> Iterator[tuple[float, int]]:
-        """Train on every answer once, yielding the summed log loss and the number of answers of some batches at a time."""
+        """Train on every answer once, yielding each stack's summed log loss and number of answers."""
         lanes = sequences.shuffled(self.plan.lanes, random)
         grids = np.array_split(lanes, min(self.plan.shards, self.plan.lanes), axis=1)
         shards = [self._shard(sequences, grid, own) for grid, own in zip(grids, random.spawn(len(grids)), strict=True)]
