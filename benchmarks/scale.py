@@ -52,7 +52,7 @@ def timed(label: str, *command: str, folder: Path) -> tuple[float, str]:
         seconds = time.perf_counter() - started
         errors.seek(0)
         fault = f"  FAILED: {errors.read()[-300:]}" if status else ""
-    print(f"  {label:<22}{seconds:8.1f} s {usage.ru_maxrss / 2**20:6.2f} GB{fault}", flush=True)
+    print(f"  {label:<24}{seconds:8.1f} s {usage.ru_maxrss / 2**20:6.2f} GB{fault}", flush=True)
     return seconds, output
 
 
@@ -72,8 +72,15 @@ def measure(count: int, training: list[str], only: list[str] | None, folder: Pat
         "mastery": ["mastery", "inbox", "-o", "mastery.parquet"],
         "mastery, only practised": ["mastery", "inbox", "-o", "mastery.parquet", "--only-practised"],
         "class report": ["mastery", "inbox", "-o", "class.html"],
+        "items": ["items", "inbox", "-o", "items.csv"],
+        "skills": ["skills", "inbox", "-o", "skills.csv"],
+        "load": ["load", "inbox"],
         "compare pfa": ["compare", "inbox", "--model", "pfa"],
         "tune pfa, 2 trials": ["tune", "inbox", "--model", "pfa", "--trials", "2"],
+        "promote": ["promote", "1"],
+        "schedule": ["schedule", "maths", "inbox"],
+        "status": ["status"],
+        "forget": ["forget", "7"],
         "prune": ["prune", "--days", "0"],
     }
     for label in only or [*commands, "Python API"]:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -43,5 +44,24 @@ def run_flow(import_flow: Callable[[], Callable], **parameters: Any) -> dict[str
     if not (os.environ.get("DKT_HOME") or home().exists()):
         print(f"Starting afresh in a new folder. {where()}", file=sys.stderr)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the log is in the Prefect UI
-    with connected(import_flow) as flow:
+
+    def imports() -> Callable:
+        flow = import_flow()
+        _import_for_stages(parameters.get("model"))
+        return flow
+
+    with connected(imports) as flow:
         return flow(**parameters)
+
+
+def _import_for_stages(model: str | None) -> None:
+    """While the server starts, which takes longer still."""
+    from dkt import models
+    from dkt.models.neural.model import NeuralModel
+    from tasks import store
+
+    import_module("pandas")
+    import_module("mlflow.store.tracking.sqlalchemy_store")
+    # Only in a new home is it sure that a network will be trained. There the server is also at its slowest.
+    if model and not store.exists() and issubclass(models.find(model), NeuralModel):
+        import_module("dkt.models.neural.training")

@@ -61,8 +61,7 @@ class ContextDKT(NeuralModel):
         typical, first_moment = Estimates.of(self.tables).skill_easiness.sum(axis=0), len(history) + len(listed)
         for block in histories.blocks():
             sequences = self._sequences(block)
-            start = np.zeros((len(sequences.lengths), self.network.units), np.float32)
-            outputs, _ = run_lstm(self.network, sequences, (start, start))
+            outputs, _ = run_lstm(self.network, sequences)
             rows = np.flatnonzero(~block.answered)
             logits[block.row[rows]] = read(self.network, take(sequences.inputs, rows), outputs, sequences.reads[rows])
             rows = np.flatnonzero(block.row >= first_moment)

@@ -13,16 +13,17 @@ ROWS = 512  # at a time, which keeps the arrays in the processor's cache
 
 def predict_logits(network: Network, sequences: Sequences) -> np.ndarray:
     """[rows]"""
-    start = np.zeros((len(sequences.lengths), network.units), np.float32)
-    outputs, _ = run_lstm(network, sequences, (start, start))
+    outputs, _ = run_lstm(network, sequences)
     return read(network, sequences.inputs, outputs, sequences.reads)
 
 
-def run_lstm(network: Network, sequences: Sequences, start: State) -> tuple[np.ndarray, np.ndarray]:
-    """Go through each student's answers from their state at the start, which is [students, units].
+def run_lstm(network: Network, sequences: Sequences, start: State | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Go through each student's answers from their state at the start, which is [students, units], or zeros.
 
     Returns the output after each answer, [answers + 1, units] with zeros at the end, and each student's last cell.
     """
+    zeros = np.zeros((len(sequences.lengths), network.units), np.float32)
+    start = start or (zeros, zeros)
     outputs, cells = np.zeros((len(sequences.answers) + 1, network.units), np.float32), start[1].copy()
     longest_first = np.argsort(-sequences.lengths, kind="stable")
     first_answer = sequences.lengths.cumsum() - sequences.lengths
