@@ -16,7 +16,7 @@ from dkt.evaluation.split import SIDES, about_twins, assign
 from dkt.files import atomic_write
 from dkt.frames import StrPath, history_for, to_frame, training_answers
 from dkt.ingest.options import ReadOptions
-from dkt.mastery import mastery, predictions
+from dkt.mastery import mastery_table, predictions
 from dkt.models.base import Model, Monitor
 from dkt.models.recipe import Recipe
 from dkt.partitions import Partitions
@@ -50,7 +50,7 @@ class Tracer:
         The keywords are `only_practised`, a `group` to keep to, the rules' thresholds, and any reading options.
         """
         only_practised = options.pop("only_practised", False)
-        return to_frame(mastery(self._assess(answers, at, prerequisites, options), only_practised))
+        return to_frame(mastery_table(self._assess(answers, at, prerequisites, options), only_practised))
 
     def students(self, answers: pd.DataFrame, at: When | None = None, **options: Any) -> pd.DataFrame:
         """For each student, whether they need help and why, and whether they have stopped or never started."""

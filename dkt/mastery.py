@@ -55,7 +55,12 @@ def predictions(model: Model, answers: pa.Table) -> pa.Table:
     )
 
 
-def mastery(assessment: Assessment, only_practised: bool = False) -> pa.Table:
+def mastery(model: Model, answers: pa.Table) -> pa.Table:
+    """By the default rules. It is part of a stored format: the versions that release 0.1 registered call it."""
+    return mastery_table(Assessment(model, answers))
+
+
+def mastery_table(assessment: Assessment, only_practised: bool = False) -> pa.Table:
     """A row for each student and skill, or only for the skills that a student has practised or is advised to."""
     return mastery_batches(assessment, only_practised).read_all().cast(MASTERY_SCHEMA)
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from dkt.errors import BadInput, checked
 from dkt.frames import read_history
-from dkt.mastery import mastery, predictions
+from dkt.mastery import mastery_table, predictions
 from dkt.models.base import Model
 from dkt.service.history import checked_history
 from dkt.service.limits import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, MOST_SKILLS
@@ -105,7 +105,7 @@ def _answer(model: Model, history: Any, params: dict[str, Any]) -> pa.Table:
         table = predictions(model, answers)
     else:
         assessment = _assess(model, answers, params)
-        table = standings(assessment) if output == "students" else mastery(assessment)
+        table = standings(assessment) if output == "students" else mastery_table(assessment)
         found = found + assessment.findings
     if output == "next":
         table = table.filter(table["practise_next"].is_valid())

@@ -1,4 +1,7 @@
-"""The model as MLflow loads and serves it. This file is stored with each registered version, in place of a pickle."""
+"""The model as MLflow loads and serves it. This file is stored with each registered version, in place of a pickle.
+
+Where a later dkt is already imported, a stored copy runs on that. So what it calls there must keep working.
+"""
 
 import json
 import sys

@@ -51,4 +51,4 @@ def by_cell(found, *columns):
 
 
 def mastery(model, answers, *terms, **more):
-    return dkt.mastery.mastery(Assessment(model, answers, *terms, **more))
+    return dkt.mastery.mastery_table(Assessment(model, answers, *terms, **more))

@@ -11,7 +11,7 @@ from dkt import partitions
 from dkt.answers import with_labels
 from dkt.datasets.simulate import simulate
 from dkt.files.tables import write_table
-from dkt.mastery import MASTERY_SCHEMA, mastery, mastery_batches, predictions
+from dkt.mastery import MASTERY_SCHEMA, mastery_batches, mastery_table, predictions
 from dkt.models.base import Model
 from dkt.models.recipe import Recipe
 from dkt.partitions import Partitions, write_partitions
@@ -69,7 +69,7 @@ def test_mastery_and_students_from_partitions(model, answers, parts, tmp_path, g
     streamed, whole = Assessment(model, parts, map=map_in_threads, **terms), Assessment(model, answers, **terms)
     write_table(mastery_batches(streamed), tmp_path / "mastery.parquet")
     assert (written := pq.read_table(tmp_path / "mastery.parquet")).schema == MASTERY_SCHEMA
-    assert_same(written, mastery(whole), "student", "skill")
+    assert_same(written, mastery_table(whole), "student", "skill")
     pd.testing.assert_frame_equal(standings(streamed).to_pandas(), standings(whole).to_pandas(), atol=1e-6)
 
 
@@ -100,20 +100,23 @@ def test_a_nights_reports_from_partitions(model, answers, parts, tmp_path, home)
 def test_only_practised_is_a_part_of_the_whole(model, answers, with_prerequisites):
     needs = {later: [earlier] for earlier, later in zip(model.skills[::2], model.skills[1::2], strict=False)}
     assessment = Assessment(model, answers, at=midway(answers), prerequisites=needs if with_prerequisites else None)
-    everything = mastery(assessment)
+    everything = mastery_table(assessment)
     expected = everything.filter((everything["attempts"].to_numpy() > 0) | everything["reason"].is_valid().to_numpy())
     assert {"new", "unfinished"} <= set(expected["reason"].to_pylist()) and len(expected) < len(everything) / 2
-    assert_same(mastery(assessment, only_practised=True), expected, "student", "skill")
+    assert_same(mastery_table(assessment, only_practised=True), expected, "student", "skill")
 
 
 def test_the_default_models_shortcut_gives_what_predict_does(answers, monkeypatch):
     model = Recipe.of("dkt-context", {"epochs": 3}).fit(answers, answers)
     assert model.network.weights["correction.kernel"].any()
     assessment = Assessment(model, answers, at=midway(answers))
-    quick = mastery(assessment)
+    quick = mastery_table(assessment)
     monkeypatch.setattr(type(model), "predict_skills", Model.predict_skills)
     assert_same(
-        quick.select(MASTERY_SCHEMA.names[:3]), mastery(assessment).select(MASTERY_SCHEMA.names[:3]), "student", "skill"
+        quick.select(MASTERY_SCHEMA.names[:3]),
+        mastery_table(assessment).select(MASTERY_SCHEMA.names[:3]),
+        "student",
+        "skill",
     )
 
 
