@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dkt import models
+from dkt import models, partitions
 from dkt.answers import codes
 from dkt.evaluation.by_student import evaluate, scored
 from dkt.evaluation.metrics import auc
@@ -53,18 +53,22 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--on", choices=["validation", "test"], default="test")
     parser.add_argument("--students", type=int, help="fit on only this many")
+    parser.add_argument("--partitions", type=int, help="cut the training answers into so many, as large data is")
     options = parser.parse_args()
 
     settings, runs = dict(pair.split("=", 1) for pair in options.set), []
     for source in options.sources:
         sides = read_split(source)
         train, validation = fewer(sides, options.students) if options.students else (sides.train, sides.validation)
+        if options.partitions:
+            partitions.PARTITION_ROWS = -(-len(train) // options.partitions)
+        parts = partitions.Partitions.of(train), partitions.Partitions.as_given(validation)
         asked = getattr(sides, options.on)
         fair = after_first_without_twins(asked, train)
         for kind in map(models.find, options.model or models.names()):
             for seed in range(options.seeds):
                 start = time.perf_counter()
-                model = kind.fit(train, validation, kind.Settings(**settings, seed=seed))
+                model = kind.fit_partitions(*parts, kind.Settings(**settings, seed=seed))
                 run = {"data": source, "model": kind.name, "fit_seconds": time.perf_counter() - start}
                 probability, scores = evaluate(model, asked)
                 runs.append(run | scores | {"without_twins": auc(scored(asked, probability)[fair]).value})
