@@ -46,5 +46,5 @@ class Totals:
 
 def used(codes: np.ndarray, names: pa.Array) -> np.ndarray:
     seen = np.zeros(len(names) + 1, bool)  # the last is for rows that have none
-    seen[codes] = True
+    seen[codes.astype(np.intp)] = True  # twice as quick as with narrower indexes
     return seen[:-1]

@@ -1,6 +1,7 @@
 """Tables whose columns have names and types: Parquet files, Arrow tables and DataFrames."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from dkt.ingest.column import as_array
 from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.files import File
 from dkt.ingest.findings import Findings
+from dkt.threads import THREADS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +31,7 @@ class Typed(Document):
         self, name: str, header: list[str], column: Callable[[int], Any], top: Callable[[], Iterable], metadata: Any
     ) -> None:
         def load(indexes: list[int]) -> list[pa.Array | pa.ChunkedArray]:
-            return [_plain(column(index)) for index in indexes]
+            return [_plain(values) for values in self._each(column, indexes)]
 
         self.name, self.findings, self.written = name, Findings(), pa.table({}, metadata=metadata)
         self.sheets = [Sheet(name, header, load, self.place, top)]
@@ -37,6 +39,9 @@ class Typed(Document):
 
     def place(self, row: int) -> str:
         return f"{self.name}, row {row + 1}"
+
+    def _each(self, column: Callable[[int], Any], indexes: list[int]) -> Iterable:
+        return map(column, indexes)
 
 
 def _plain(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -64,6 +69,10 @@ class Parquet(Typed):
 
     def place(self, row: int) -> str:
         return super().place(self.rows.start + row)
+
+    def _each(self, column: Callable[[int], Any], indexes: list[int]) -> Iterable:
+        with ThreadPoolExecutor(THREADS) as pool:
+            return pool.map(column, indexes)
 
     def _column(self, index: int) -> pa.ChunkedArray:
         with self._opened() as opened:
