@@ -47,14 +47,14 @@ def run_flow(import_flow: Callable[[], Callable], **parameters: Any) -> dict[str
 
     def imports() -> Callable:
         flow = import_flow()
-        _import_for_stages(parameters.get("model"))
+        _import_for_stages(parameters.get("model") or "")
         return flow
 
     with connected(imports) as flow:
         return flow(**parameters)
 
 
-def _import_for_stages(model: str | None) -> None:
+def _import_for_stages(model: str) -> None:
     """While the server starts, which takes longer still."""
     from dkt import models
     from dkt.models.neural.model import NeuralModel
@@ -62,6 +62,6 @@ def _import_for_stages(model: str | None) -> None:
 
     import_module("pandas")
     import_module("mlflow.store.tracking.sqlalchemy_store")
-    # Only in a new home is it sure that a network will be trained. There the server is also at its slowest.
-    if model and not store.exists() and issubclass(models.find(model), NeuralModel):
+    # In a new home no training is cached, and the server is at its slowest. For scoring, `model` is a saved one.
+    if not store.exists() and model in models.names() and issubclass(models.find(model), NeuralModel):
         import_module("dkt.models.neural.training")
