@@ -4,7 +4,7 @@ import codecs
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import groupby
@@ -85,9 +85,10 @@ class Reader:
         """None, unless its files are plain tables that all read alike."""
         with tempfile.NamedTemporaryFile(prefix="dkt-", dir=self.workspace.folder) as joined:
             (path := Path(joined.name)).write_bytes(bundle.text)
-            for documents in open_files(path, self.options, self.workspace.folder):
-                format, found, others = self._recognise(documents[0])
-                if found and format == table.NAME and not others and not documents[0].findings:
+            with closing(open_files(path, self.options, self.workspace.folder)) as files:
+                [document] = next(files)
+                format, found, others = self._recognise(document)
+                if found and format == table.NAME and not others and not document.findings:
                     whole = replace(self, workspace=IN_MEMORY)._read_pieces(format, found, [])
                     if bundle.reads_alike(whole, found, self.options):
                         return bundle.parted(finished(whole, found), self.workspace)
@@ -99,8 +100,10 @@ class Reader:
         if isinstance(place, StoredFile):
             with fetched(place, self.workspace.folder) as path:
                 return self.read(path)
-        files = open_files(place.absolute(), self.options, self.workspace.folder)
-        if not (parts := [part for documents in files if documents for part in self.parts(documents)]):
+        # Closed at once, so that a refusal leaves no unpacked copy of students' answers behind.
+        with closing(open_files(place.absolute(), self.options, self.workspace.folder)) as files:
+            parts = [part for documents in files if documents for part in self.parts(documents)]
+        if not parts:
             raise BadInput(f"{place.name} is empty.")
         return Export(place.name, parts)
 

@@ -1,7 +1,7 @@
 """The kinds of file, whatever wrote them. A file's kind is told from its first bytes, never from its name."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from dkt.errors import BadInput
@@ -15,7 +15,7 @@ from dkt.ingest.files import File, Unpacker
 from dkt.ingest.options import ReadOptions
 
 
-def open_files(path: Path, options: ReadOptions, folder: Path | None = None) -> Iterator[list[Document]]:
+def open_files(path: Path, options: ReadOptions, folder: Path | None = None) -> Generator[list[Document]]:
     """For each plain file at `path` or in it, its one document, or a workbook's several. Read each before the next.
 
     What must be unpacked or decoded is written under `folder` for the while.
