@@ -26,7 +26,7 @@ def order_shown(days: Collection[str]) -> str | None:
 
 def language_shown(days: Collection[str]) -> str | None:
     """A language that has all these months' names, unless it is English or another has them for other months."""
-    names = [name for day in days if not NUMERIC.fullmatch(day) and (name := _month_name(day))]
+    names = [_month_names()[name] for day in days if not NUMERIC.fullmatch(day) and (name := _month_name(day))]
     languages = set.intersection(*map(set, names)) if names else set()
     if len({tuple(name[language] for name in names) for language in languages}) != 1:
         return None
@@ -52,9 +52,11 @@ def _numeric(match: re.Match[str], order: str | None) -> tuple[int, int, int]:
 
 
 def _worded(text: str, language: str | None) -> tuple[int, int, int]:
-    months, numbers = _month_name(text), [int(number) for number in re.findall(r"\d+", text)]
-    if not months or len(numbers) < 2:
+    name, numbers = _month_name(text), [int(number) for number in re.findall(r"\d+", text)]
+    # Beside the day and the year, a number can only be of the month's name, as in `tháng 3`.
+    if not name or len(numbers) != 2 + len(re.findall(r"\d+", name)):
         raise BadCell(NO_DATE)
+    months = _month_names()[name]
     if language not in months and len(set(months.values())) > 1:
         choices = " or ".join(f"--language {one}" for one in {month: one for one, month in months.items()}.values())
         raise BadCell(f"{{}} is in one month or another, by its language. Pass {choices}.")
@@ -62,15 +64,16 @@ def _worded(text: str, language: str | None) -> tuple[int, int, int]:
     return year, months.get(language or "") or next(iter(months.values())), day
 
 
-def _month_name(text: str) -> dict[str, int]:
-    """The date's month, in each language that has its name. `Sat` and `de` are months somewhere, so go by length."""
+def _month_name(text: str) -> str:
+    """`Sat` and `de` are months somewhere, so go by length."""
     words = re.findall(r"\d+|[^\d\s.,'’/-]+", unicodedata.normalize("NFC", text).lower())
     names = [name for name in [*words, *map(" ".join, pairwise(words))] if name in _month_names()]
-    return _month_names()[max(reversed(names), key=len)] if names else {}
+    return max(reversed(names), key=len, default="")
 
 
 @cache
 def _month_names() -> dict[str, dict[str, int]]:
+    """Each name's month, in each language that has it."""
     from dateparser.languages.loader import default_loader
 
     names: dict[str, dict[str, int]] = {}

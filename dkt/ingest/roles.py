@@ -38,7 +38,7 @@ USUAL = {
     "step": ["step"],
     "max_score": [
         "max_score max_points max_grade max_mark max_marks points_possible out_of",
-        "maximum_score possible possible_points points_available full_marks full_score",
+        "max maximum maximum_score possible possible_points points_available full_marks full_score",
     ],
 }
 TIERS = {role: [frozenset(map(key, names.split())) for names in tiers] for role, tiers in USUAL.items()}
@@ -60,8 +60,9 @@ NUMERIC_DATE = re.compile(r"\d{4}[-/.年]\s?\d\d?[-/.月]\s?\d|\d\d?[-/.]\d\d?[-
 WORDED_DATE = re.compile(
     r"(\D{0,12}\d\d?\W\D{3,20}|\D{3,20}\d\d?\W+([\d:]{8} (\w+ )?)?)(19|20)\d\d\b|\d\d?-[^\W\d]{3}-\d\d\b|20\d{6}T\d"
 )
-NUMBER_DATE = re.compile(r"1\d{9}(\d{3})?(\.\d+)?|20\d\d[01]\d[0-3]\d$")
-OF_TIME = re.compile("time|(?<!candi)date|stamp|at$|when|day|zeit|datum|fecha")
+# Unix time, 20260131, and a spreadsheet's days from 2009 to 2036.
+NUMBER_DATE = re.compile(r"(1\d{9}(\d{3})*|20\d\d[01]\d[0-3]\d|4\d{4})(\.\d+)?$")
+OF_TIME = re.compile("time|(?<!candi)date|stamp|epoch|when|day|zeit|datum|fecha|^t$|(at|ed|edon)(ms|s|utc)?$")
 
 
 def is_cleaned(sheet: Sheet) -> bool:

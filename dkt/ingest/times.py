@@ -20,7 +20,9 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 UNITS = {"s": SECOND, "ms": 1000, "us": 1, "ns": 0.001, "min": MINUTE, "h": HOUR, "d": DAY}
 EARLIEST, LATEST = 7305 * DAY, 47482 * DAY  # 1990 and 2100: within these, a number's size tells its unit
-RANGES = {unit: (EARLIEST / UNITS[unit], LATEST / UNITS[unit]) for unit in ("s", "ms", "us", "ns")}
+YEAR_9999 = 2_932_532 * DAY
+RANGES = {unit: (EARLIEST / UNITS[unit], LATEST / UNITS[unit]) for unit in ("s", "ms", "us")}
+RANGES |= {"ns": (1e18, LATEST * 1000)}  # from 2001, as .NET's ticks would pass for nanoseconds of 1990
 RANGES |= {"spreadsheet": (32_874, 73_051), "yyyymmdd": (19.9e6, 21e6), "yyyymmddhhmmss": (19.9e12, 21e12)}
 LOCAL, UTC = pa.timestamp("us"), pa.timestamp("us", "UTC")
 # Hours ahead of UTC. Others, such as CST, BST and IST, mean different zones in different countries.
@@ -28,8 +30,10 @@ ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "
 ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PDT": -7}
 
 DAY_AND_HOUR = re.compile(r"(.*?)(?:[T\s,]+|^|(?<=[^\d./-]))(\d\d?)")
-MINUTES_ON = re.compile(r"([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?|60))?\s*(?:([ap])\.?\s?m\b\.?|Uhr|h\b)?\s*(.*)", re.I)
-OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(\d\d?):?([0-5]\d)?(?:\s+\(?[A-Za-z ]+\)?)?")
+MINUTES_ON = re.compile(r"([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?|60))?\s*(?:([ap])\.?\s?m\b\.?|Uhr|h\b)?\s*(.*)", re.I)
+OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(\d\d?):?([0-5]\d)?(?:\s+\(?[A-Za-z ]+\)?|\[[\w/]+\])?")
+DOTTED = r"(?i)^([^:]*\s\d\d?)(?:\.| ?h ?)(\d\d(?:\.\d\d(?:\.\d+)?)?(?: ?[ap]m)?)$"  # 07.50, 7.50.30 PM and 7h50
+BARE_HOUR = r"(?i)^([^:]*\s\d\d?) ?([ap]m)$"
 # The hours to add for a.m. and p.m., as Moodle's languages write them.
 HALF_DAYS = dict.fromkeys(["a", "A", "上午", "午前", "오전", "πμ", "ص", "SA"], 0.0)
 HALF_DAYS |= dict.fromkeys(["p", "P", "下午", "午後", "오후", "μμ", "م", "CH"], 12.0)
@@ -91,9 +95,10 @@ class Times:
     @cached_property
     def _halves(self) -> pa.Array:
         """Each time, cut at its first colon. Both halves repeat a great deal, and each distinct one is parsed once."""
-        text = self.values.fill_null("")
-        if not pc.any(pc.match_substring(text, ":")).as_py():
-            text = pc.replace_substring_regex(text, r"(\s\d\d?)(?:\.| ?h ?)(\d\d)$", r"\1:\2")  # 07.50 and 7h50
+        text = self.values
+        if not pc.all(pc.match_substring(text, ":")).as_py():
+            text = pc.replace_substring_regex(pc.replace_substring_regex(text, DOTTED, r"\1:\2"), BARE_HOUR, r"\1:00\2")
+        text = text.fill_null("")
         text = pc.if_else(pc.match_substring(text, ":"), text, pc.binary_join_element_wise(text, " 0:00", ""))
         return pc.split_pattern(text, ":", max_splits=1)
 
@@ -149,11 +154,11 @@ def _typed(column: Column) -> pa.Array | pa.ChunkedArray:
 
 
 def _without_never(times: pa.Array) -> pa.Array:
-    """Programs write 1970-01-01 or 0001-01-01 for no time. Among other times of 1970, it is the start of a count."""
+    """Programs write 1970-01-01, 0001-01-01 or 9999-12-31 for no time. Among other times of 1970, the first is 0."""
     low, high = pc.min_max(times).as_py().values()
-    if low is None or low >= DAY or low < high < EARLIEST:
+    if low is None or DAY <= low <= high < YEAR_9999 or low < high < EARLIEST:
         return times
-    return pc.if_else(pc.less(times, DAY), None, times)
+    return pc.if_else(pc.or_(pc.less(times, DAY), pc.greater_equal(times, YEAR_9999)), None, times)
 
 
 def _to_utc(local: pa.Array, reading: Reading) -> pa.Array:
@@ -181,7 +186,7 @@ def _minutes_on(text: str, reading: Reading) -> tuple[float, float, float]:
         half, zone = zone, ""
     if stated := OFFSET.fullmatch(zone):
         offset = (int(stated[2]) + int(stated[3] or 0) / 60) * (-1 if stated[1] == "-" else 1)
-    elif zone.upper() in ZONES or not zone or (re.fullmatch("[A-Z]{3,5}", zone) and reading.timezone):
+    elif zone.upper() in ZONES or not zone or (re.fullmatch(r"[A-Z]{2,5}|\w+/[\w/]+", zone) and reading.timezone):
         offset = ZONES.get(zone.upper(), np.nan)
     else:
         raise BadCell("{} has a zone that is unknown, or that countries share. Name it, as in --timezone Asia/Kolkata.")

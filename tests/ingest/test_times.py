@@ -26,6 +26,7 @@ def times(load):
         *["14 March 2026  3:30 PM", "Mar 14, 2026 3:30pm", "14-Mar-26 15:30", "Sat, 14 Mar 2026 15:30:00 GMT"],
         *["14. März 2026  15:30", "14 de marzo de 2026 3:30 p. m.", "14 mars 2026 15h30", "2026年 03月 14日 15:30"],
         *["2026년 3월 14일 오후 3:30", "14 Μαρτίου 2026  3:30 μμ", "14 tháng 3 2026  3:30 CH"],
+        *["14-MAR-26 03.30.00 PM", "14.3.2026 15.30.00", "2026-03-14T16:30+01:00[Europe/Paris]"],
         *["1773502200", "1773502200000", "1773502200.0", "46095.6458333", "20260314153000"],
     ],
 )
@@ -131,3 +132,24 @@ def test_dates_in_an_unused_column_are_pointed_out_though_a_cell_is_none(load, n
 def test_a_month_whose_accent_is_a_character_of_its_own(load):
     text = unicodedata.normalize("NFD", "user,item,correct,time\na,p,1,17 de xuño de 2026 10:00\n")
     assert load(text)[0]["time"][0].as_py().month == 6
+
+
+def test_an_hour_without_minutes_is_not_taken_for_the_year(times):
+    assert times("14 March 2026 3pm") == [MOMENT.replace(minute=0)]
+    with pytest.raises(BadInput, match="line 2"):
+        times("14 March 26 1530")
+
+
+def test_the_last_day_of_9999_is_no_time(times):
+    assert times("2026-03-14 15:30", "9999-12-31 00:00", "9999-12-31 23:59:59") == [MOMENT, None, None]
+
+
+def test_dotnet_ticks_are_not_taken_for_nanoseconds(times):
+    with pytest.raises(BadInput, match="--time-unit"):
+        times("639090990000000000")
+
+
+@pytest.mark.parametrize(("name", "cell"), [("created", 1773502200), ("submitted_ms", 1773502200000), ("day", 46095)])
+def test_dates_as_numbers_in_an_unused_column_stop(load, name, cell):
+    with pytest.raises(BadInput, match=f"time={name}"):
+        load(f"user,skill,correct,{name}\nada,s,1,{cell}\n")
