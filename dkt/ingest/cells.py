@@ -20,9 +20,10 @@ from dkt.sorting import groups, starts
 NO_ID = frozenset(["\\N", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"])
 # How people, R, pandas and databases write a missing number or time. As an id, each is a name.
 MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "none"}
-MISSING |= {"unknown", "missing", "0000-00-00", "0000-00-00 00:00:00", *map(str.lower, NO_ID)}
+MISSING |= {"unknown", "undefined", "missing", "0000-00-00", "0000-00-00 00:00:00", *map(str.lower, NO_ID)}
 NO_RESULT = re.compile(
-    r"#\D.*|err:\d+|ungraded|not (yet )?graded|(needs|requires) grading|pending|abs(ent)?|k\.a\.|excused|ex"
+    r"#\D.*|err:\d+|(un|not (yet )?)(graded|marked|scored)|(needs|requires) grading|pending|waiting|in progress|tbd"
+    r"|abs(ent)?|excused|ex|exempt|void(ed)?|no data|\(blank\)|[nk]\. ?a\."
 )
 BLANK = -1.0  # in place of a question's marks: it was asked, and left blank
 RIGHT = "correct right true t yes y pass passed success richtig wahr ja vrai oui correcto verdadero sí si ✓ ✔"
@@ -150,7 +151,8 @@ def a_score(text: str, words: dict[str, float] = WORDS) -> tuple[float, float]:
         marks, _, out_of = text.partition(" / ")
         return a_number(marks), a_number(out_of)
     except BadCell:
-        raise BadCell("{} is neither a score nor a usual word for right or wrong.") from None
+        remedy = "If it means no result, empty such cells, or name the rows to keep with --where."
+        raise BadCell(f"{{}} is neither a score nor a usual word for right or wrong. {remedy}") from None
 
 
 def scores(column: Column, words: dict[str, float] = WORDS) -> tuple[np.ndarray, np.ndarray]:

@@ -29,7 +29,8 @@ class Question:
     marks: int
     full_marks: float = np.nan  # if the header gives them
     text: str = ""
-    more: dict[str, int] = field(default_factory=dict)  # any of `response`, `possible` and `manual`, which overrules
+    # Any of `response`, `possible`, `status`, and `manual`, which overrules the marks.
+    more: dict[str, int] = field(default_factory=dict)
 
 
 class Quiz:
@@ -83,6 +84,10 @@ class Quiz:
         full_marks = np.where(np.isnan(full_marks), stated, full_marks)
         blank = marks == LEFT_BLANK
         given = (empty == 0) | ~np.isnan(marks) | isinstance(question.item, int)
+        if "status" in more:  # an essay that awaits grading has 0 points
+            waiting = more["status"].each(lambda text: cells.NO_RESULT.fullmatch(text.lower()), bool)
+            marks = np.where(waiting, np.nan, marks)
+            given = (empty == 0) | more["status"].each(bool, bool)
         if "response" in more:
             unanswered = more["response"].each(lambda text: text.lower() in UNANSWERED, bool)
             given, blank = given | ~unanswered, unanswered & ~(marks > 0)

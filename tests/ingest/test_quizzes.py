@@ -51,9 +51,19 @@ def items(result):
         "101,1,0,1,2\n102,0,0,1,1\n103,1,1,,2\n",
         "1,0,1\n0,0,1\n1,1,\n",
         "1,0,1,2\n0,0,1,1\n1,1,,2\n",
+        ",0,1,2\n0,1,0,1\n1,0,0,1\n2,1,1,\n",
+        "0,1,2\n1,0,1\n0,0,1\n1,1,\n",
+        "Student,Q1 [2],Q2 [3 marks],Q3 [1]\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
+        "Student,Q1,Q2,Q3\nTotal marks available,2,3,1\nann,2,1,1\nbob,1,0,1\ncy,2,3,\n",
+        "Student,1a,1b,1,2\nann,1,0,1,1\nbob,0,0,0,1\ncy,1,1,1,\n",
+        "Student,Year 7,Q1,Q2,Q3,Part 1\nann,1,1,0,1,1\nbob,0,0,0,1,0\ncy,1,1,1,,1\n",
+        "Student,Q1,Q1_time,Q2,Q2_time,Q3,Q3_time\nann,1,9,0,8,1,7\nbob,0,9,0,8,1,7\ncy,1,9,1,8,,\n",
+        "Student,Gender,Sums,Angles,Ratios,Passed\nann,1,1,0,1,yes\nbob,0,0,0,1,no\ncy,0,1,1,,yes\n",
+        *(f"{MATRIX}{row},1,1,1\n" for row in ("Answer key", "Item difficulty", "Number correct", "Std. dev.")),
+        MATRIX + "Key,A,C,B\n",
         workbook(Marks=[["Quiz"], ["Student", 1, 2, 3], ["ann", 1, 0, 1], ["bob", 0, 0, 1], ["cy", 1, 1]]),
     ],
-    ids=range(18),
+    ids=range(31),
 )
 def test_a_matrix_with_or_without_ids_titles_and_totals(load, text):
     answers, summary = load(text)
@@ -92,8 +102,10 @@ def test_a_matrix_of_marks_needs_full_marks_and_its_blanks_can_be_wrong(load):
         ("Timestamp,Email,Score,Is 7 prime?,Is 9?\n2026-03-03,a@x.org,1 / 2,True,True\n", "a column of marks"),
         ("Who,When,Said,Got,Then\nAnn,today,4,1,5\nBob,today,4,1,5\n", "a column of marks"),
         (MATRIX.replace("ann,1", "ann,about 1"), "line 2, column 2: 'about 1'"),
+        ("Student,Q1,Q2,Q3\nKey,T,F,T\nAnn,T,F,T\nBob,F,F,T\n", "its cells are responses"),
+        ("Name,SID,HW1,HW1 - Max Points,HW2,HW2 - Max Points\nAnn,1,1,1,0,1\nBob,2,1,1,1,1\n", "for each question"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_what_is_no_matrix_is_refused_and_no_name_gets_into_a_log(load, text, message):
     with pytest.raises(BadInput, match=message) as refusal:
@@ -268,3 +280,53 @@ def test_brightspace_with_american_times_and_a_row_for_each_blank(load):
     header = fixture("logs/brightspace.csv").partition("\n")[0]
     row = "\n,ada,A,L, 1,8/21/2026 11:46 AM,8/21/2026 11:50 AM,,7,FIB,,Fill in,False,1,Answer for blank # {},x, 2,2"
     assert brief(load(header + row.format(1) + row.format(2))[0]) == ["ada 0 Fill in Fill in 1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "item"),
+    [
+        ("google-forms", ", [Score], [Feedback]", "Question 2"),
+        ("google-forms", "Untitled Question,Untitled Question [Score],Untitled Question [Feedback]", "Question 2"),
+        ("google-forms", "Match [a],Match [Score] [a],Match [Feedback] [a]", "Match [a]"),
+        ("google-forms", "Top [Score]?,Top [Score]? [Score],Top [Score]? [Feedback]", "Top [Score]?"),
+        ("ms-forms", "Name2,Points - Name,Feedback - Name", "Name2"),
+        ("ms-forms", " Why,Points -  Why,Feedback -  Why", "Why"),
+        ("ms-forms", "A long title,Points - A lo,Feedback - A", "A long title"),
+        ("ms-forms", "Points - lines,Points - Points - lines,Feedback - Points - lines", "Points - lines"),
+    ],
+)
+def test_a_form_loses_no_question_to_its_title(load, name, columns, item):
+    header, _, rows = fixture(f"wide/{name}.csv").partition("\n")
+    answers, _ = load(f"{header.partition('3+3?')[0]}{columns}\n{rows}")
+    assert {(row["item"], row["correct"]) for row in answers.to_pylist()} == {("2+2?", 1), (item, 0)}
+
+
+def test_a_microsoft_form_may_have_its_feedback_before_its_points(load):
+    text = fixture("wide/ms-forms.csv")
+    rows = [line.split(",") for line in text.splitlines()]
+    moved = "".join(",".join(row[at] for at in [*range(8), 9, 8, 10, 12, 11]) + "\n" for row in rows)
+    assert brief(load(moved)[0]) == brief(load(text)[0])
+
+
+def test_brightspace_keeps_questions_with_one_text_or_none_apart_and_drops_open_attempts(load):
+    header = fixture("logs/brightspace.csv").partition("\n")[0]
+    questions = [(1, "Which?", 1), (2, "Which?", 0), (3, "", 1)]
+    rows = [
+        f"\n,{student},A,L,1,2026-03-03 10:00,{end},,{number},MC,,{text},False,1,{option},x,{score},1"
+        for student, end in [("ada", "2026-03-03 10:10"), ("bob", "")]
+        for number, text, score in questions
+        for option in "ab"
+    ]
+    answers, summary = load(header + "".join(rows))
+    assert {row["item"]: row["correct"] for row in answers.to_pylist()} == {
+        "Which?": 1,
+        "Which? (2)": 0,
+        "Question 3": 1,
+    }
+    assert summary.dropped == {"not a finished attempt": 6}
+
+
+@pytest.mark.parametrize(("cells", "reason"), [("a,0.0,Not Graded", "no result"), (",,", "question not given")])
+def test_canvas_new_quizzes_counts_no_waiting_or_undrawn_question_as_wrong(load, cells, reason):
+    text = fixture("wide/canvas-new-quizzes.csv").replace("901,choice,a,0.0,Graded", f"901,choice,{cells}", 1)
+    assert load(text)[1].dropped == {reason: 1}

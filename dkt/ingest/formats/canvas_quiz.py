@@ -31,7 +31,10 @@ def _new(sheet: Sheet, options: ReadOptions) -> Found:
         raise BadInput(
             f"{sheet.name}: EarnedPoints must be three columns after ItemID. Use the file as Canvas wrote it."
         )
-    questions = [Question(at, at + 3, text=sheet.header[at + 2], more={"response": at + 2}) for at in starts]
+    questions = []
+    for at in starts:
+        status = {"status": at + 4} if "".join(sheet.keys[at + 4 : at + 5]).startswith("status") else {}
+        questions.append(Question(at, at + 3, text=sheet.header[at + 2], more={"response": at + 2} | status))
     quiz = Quiz(sheet, questions, options, student="id", time="submitted", attempt="attempt", total="points possible")
     totals = cells.scores(quiz.columns.pop("total"))[0] if "total" in quiz.columns else list[float]()
     return quiz.found(quiz="named", best_is_full=True, total=max((one for one in totals if one > 0), default=None))

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from statistics import median
@@ -9,6 +10,7 @@ from statistics import median
 import numpy as np
 import pyarrow as pa
 
+from dkt.errors import BadInput
 from dkt.ingest import cells, roles
 from dkt.ingest.column import BadCell, Column, joined
 from dkt.ingest.documents.sheet import Document, Sheet
@@ -18,12 +20,21 @@ from dkt.ingest.quiz import LEFT_BLANK, NUMBERED, Question, Quiz, id_column
 
 NAME = "matrix"
 IDS = "student id|user id|id|sid|student number|id number|username|login|@|student|user|learner|pupil"
-TITLE = re.compile(r"(?s)(.*?)\s*(?:(?:\s/|out of|\()\s*(\d+)(?: ?(?:pts?|points?|marks?)\))?)?")  # Q1 /2, Q1 (2 pts)
+# Q1 /2, Q1 (2 pts), Q1 [2]
+TITLE = re.compile(r"(?s)(.*?)\s*(?:(?:\s/|out of|[(\[])\s*(\d+)(?: ?(?:pts?|points?|marks?)[)\]]|\])?)?")
 SUMS = "totals?|sum|average|avg|mean|median|percent|correct|summe|gesamt|durchschnitt|mittelwert|moyenne|promedio"
 TOTAL = re.compile(rf"(?i)(overall|final|score|grade|marks?|result|sis|number correct|{SUMS})\b[^?]*|.*(total|%)[^?]*")
+OF_THE_STUDENT = re.compile(r"(?i)gender|sex|(fe)?male|age|year|pass(ed)?|present|absent|late|completed?|submitted")
 # What the first cell of a row says, if the row is no student's. Max alone is a student.
-FULL_MARKS = re.compile(r"(?i)(?!max$)(\W*(max(imum)?|full|possible|points|marks|score|out of))+\W*")
-FOOTER = re.compile(rf"(?i)(\W*(class|{SUMS}))+\W*")
+FULL_MARKS = re.compile(
+    r"(?i)(?!max$)(total(?=.*(possible|available)))?"
+    r"(\W*(max(imum)?|full|possible|available|worth|points|marks|score|out of))+\W*"
+)
+KEY = re.compile(r"(?i)((answer )?key|(correct )?answers?|solutions?)\W*")
+FOOTER = re.compile(
+    rf"(?i)(\W*(class|question|item|number|points|marks|score|{SUMS}"
+    r"|(difficulty|facility|discrimination)( index)?|st(an?dar)?d?\W*dev(iation)?))+\W*"
+)
 QUESTION = re.compile(r"(?i)(q|question|item)\W*\d+")
 
 
@@ -50,14 +61,16 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
     usual = {"name": None if name == student else name, "time": roles.dates_column(sheet), "attempt": "attempt"}
     quiz = Quiz(sheet, questions, options, student=student, first=0, **usual)
     first, has_labels = quiz.columns.pop("first"), questions[0].marks > 0
-    maximum = first.each(FULL_MARKS.fullmatch, bool) & has_labels
-    of_students = ~maximum & ~(first.each(FOOTER.fullmatch, bool) & has_labels)
+    maximum, key, footer = (first.each(row.fullmatch, bool) & has_labels for row in (FULL_MARKS, KEY, FOOTER))
+    of_students = ~(maximum | key | footer)
+    if key.any():
+        _refuse_responses(quiz, key)
     if maximum.any():
         stated = [quiz.cells[one.marks].filter(maximum).each(cells.a_number, float)[0] for one in questions]
         quiz.questions = [replace(one, full_marks=marks) for one, marks in zip(questions, stated, strict=True)]
 
     named = bool(quiz.columns.keys() & {"student", "name", "first_name", "last_name"})
-    anonymous = not named and (not has_labels or sheet.samples[0][:2] == ["1", "2"])  # R numbers its rows
+    anonymous = not named and (not has_labels or _counts(sheet.samples[0][:2], 0, 1))  # as R and pandas do
     if anonymous:
         quiz.columns["student"] = _anonymous(list(quiz.cells.values()))
     elif not named:
@@ -76,6 +89,16 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
     return found
 
 
+def _refuse_responses(quiz: Quiz, key: np.ndarray) -> None:
+    """Under a key such as `true, false, true`, the cells are what students said, which look just like marks."""
+    said = [column.filter(key).each(str, object)[0] for column in quiz.cells.values()]
+    if len(marks := _marks(said)) == len(said) and any(mark != 1 for mark in marks if mark >= 0):
+        raise BadInput(
+            f"{quiz.sheet.name} has a row with the key, so its cells are responses. A matrix needs marks, such as 1 "
+            "for right and 0 for wrong. If they are marks, remove that row."
+        )
+
+
 def _could_be_header(sheet: Sheet, options: ReadOptions) -> bool:
     """Not that of a table with a row per answer, nor of one with a row per question and students across the top."""
     results = {sheet.keys[at] for at in roles.candidates(sheet, "correct", options)}
@@ -84,8 +107,8 @@ def _could_be_header(sheet: Sheet, options: ReadOptions) -> bool:
     per_answer = results - roles.IN_MARKS or any(roles.candidates(sheet, role, options) for role in ("item", "skill"))
     if len(sheet.header) < 2 or per_answer or any(map(QUESTION.fullmatch, sheet.samples[0])):
         return False
-    if {"currentscore", "sisuserid"} <= set(sheet.keys):
-        return False  # Canvas's gradebook, whose columns are whole assignments
+    if {"currentscore", "sisuserid"} <= set(sheet.keys) or sum(name.endswith("maxpoints") for name in sheet.keys) > 1:
+        return False  # the gradebook of Canvas or of Gradescope, whose columns are whole assignments
     if any(re.search(r"\d /\d+[.,]\d\d$", name) for name in sheet.header):
         return False  # a Moodle report whose columns were moved, with its grade among the questions
     # A Google Form's sheet has a score like `3 / 5`, and then responses, which may be true, false or numbers.
@@ -103,21 +126,26 @@ def _columns_of_marks(sheet: Sheet, student: int | None, options: ReadOptions) -
             continue
         questions.append(Question(title, at, float(full_marks)))
     below = [cell for one in questions for cell in sheet.samples[one.marks][:1]]
-    numbers = [number for number in _marks([str(one.item) for one in questions]) if number >= 0]
+    titles = [str(one.item) for one in questions if not OF_THE_STUDENT.fullmatch(str(one.item))]
+    numbers = [number for number in _marks(titles) if number >= 0]
     if not all(one.item for one in questions) or len(_marks(below)) < len(below) / 2:
         return []  # a title above the header
-    has_titles = any(re.fullmatch(r"(?i)\d+[a-z]|q\d+", str(one.item)) for one in questions)  # as in 1a, 1b, 2
-    if numbers and (numbers != sorted(set(numbers)) or not (has_titles or 1 <= numbers[0] < 2 <= len(numbers))):
+    has_titles = any(re.fullmatch(r"(?i)\d+[a-z]|q\d+", title) for title in titles)  # as in 1a, 1b, 2
+    from_one = len(numbers) >= 2 and (1 <= numbers[0] < 2 or _is_from_pandas(sheet.header))
+    if numbers and (numbers != sorted(set(numbers)) or not (has_titles or from_one)):
         return []  # a student's row below it
     return questions
 
 
 def _questions(sheet: Sheet, of_marks: list[Question], options: ReadOptions) -> list[Question]:
     """None, unless their titles or their marks leave little doubt that they are questions."""
-    numbered = [one for one in of_marks if NUMBERED.fullmatch(str(one.item))]
+    titles = {str(one.item) for one in of_marks if NUMBERED.fullmatch(str(one.item))}
+    # Q1_time is about Q1.
+    of_marks = [one for one in of_marks if re.sub(r"[\W_]+[^\W\d]{2,}$", "", str(one.item)) not in titles - {one.item}]
+    numbered = [one for one in of_marks if one.item in titles]
     if len(numbered) > max(len(of_marks) / 2, 1):
-        return numbered
-    questions = [one for one in of_marks if not TOTAL.fullmatch(str(one.item))]
+        return _without_subtotals(numbered)
+    questions = [one for one in of_marks if not any(name.fullmatch(str(one.item)) for name in (TOTAL, OF_THE_STUDENT))]
     if len(questions) < 2:
         return []
     shares = all(one.full_marks > 0 or median(_marks(sheet.samples[one.marks]) or [0]) <= 1 for one in questions)
@@ -125,6 +153,14 @@ def _questions(sheet: Sheet, of_marks: list[Question], options: ReadOptions) -> 
     # Words beside a first column of unknown things may be students' names across the top.
     rows_are_students = not questions[0].marks or sheet.choose(options, **roles.PEOPLE, student=IDS + "|email")
     return questions if options.format or (scale_known and rows_are_students) else []
+
+
+def _without_subtotals(numbered: list[Question]) -> list[Question]:
+    """Those such as `1` beside `1a` and `1b`, and `Part 1` or `Year 7` among Q1, Q2 and Q3."""
+    parts = Counter(part[1] for one in numbered if (part := re.fullmatch(r"(.*\d)([._]\d+|[a-z])", str(one.item))))
+    questions = [one for one in numbered if parts[str(one.item)] < 2]
+    called_so = [one for one in questions if QUESTION.match(str(one.item))]
+    return called_so if len(called_so) > len(questions) / 2 else questions
 
 
 def _marks(texts: list[str]) -> list[float]:
@@ -136,14 +172,20 @@ def _marks(texts: list[str]) -> list[float]:
     return found
 
 
-def _counts(row: list[str]) -> bool:
-    return len(row) > 1 and [cell.strip() for cell in row] == [str(number + 1) for number in range(len(row))]
+def _counts(row: list[str], *starts: int) -> bool:
+    texts = [cell.strip() for cell in row]
+    return len(row) > 1 and any(texts == [str(start + number) for number in range(len(row))] for start in starts)
+
+
+def _is_from_pandas(header: list[str]) -> bool:
+    return len(header) > 2 and _counts(header if header[0] else header[1:], 0)
 
 
 def _holds_marks(row: list[str]) -> bool:
     """Whether this is a student's row. `1, 2, 3` are titles."""
     marks = _marks([cell.strip() for cell in row[1:]])
-    return len(marks) == len(row) - 1 > 1 and not (np.isnan(marks).all() or _counts(row) or _counts(row[1:]))
+    are_titles = _counts(row, 1) or _counts(row[1:], 1) or _is_from_pandas(row)
+    return len(marks) == len(row) - 1 > 1 and not (np.isnan(marks).all() or are_titles)
 
 
 def _titled(sheet: Sheet) -> Sheet:
