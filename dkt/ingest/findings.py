@@ -6,7 +6,7 @@ from dkt.errors import BadInput
 from dkt.ingest.options import Acceptable, ReadOptions
 
 # A few students' histories may well look like this, and no model is trained on them.
-OF_TRAINING = ("nothing-correct", "one-step", "two-scales", "mostly-dropped", "best-is-full")
+OF_TRAINING = ("nothing-correct", "nothing-wrong", "one-step", "two-scales", "mostly-dropped", "best-is-full")
 
 
 class Finding(NamedTuple):

@@ -11,7 +11,7 @@ ROLES = ["student", "skill", "correct", "item", "time", "order", "split", "step"
 ROLES += ["name", "group", "quiz"]
 Acceptable = Literal[
     "nothing-correct", "one-step", "two-scales", "mostly-dropped", "best-is-full", "same-names", "separate-quizzes",
-    "incomplete",
+    "incomplete", "nothing-wrong", "leading-zeros",
 ]  # fmt: skip
 # What a model keeps of the options, for all that is read later. The others are in its readings, or are not kept.
 KEPT = {"columns", "where", "accept", "pass_mark", "blanks", "min_answers", "dates", "language", "timezone"}

@@ -167,3 +167,43 @@ def test_a_stray_far_cell_in_opendocument(load, far):
             load(data.getvalue())
     else:
         assert load(data.getvalue())[1].answers == 1
+
+
+def test_results_that_are_one_or_empty_stop(load):
+    table = log("user,item,correct", lambda n: "" if n % 4 == 0 else 1)
+    with pytest.raises(BadInput, match="No answer in 1.csv is wrong, and 3 have no result.* --accept nothing-wrong"):
+        load(table)
+    assert load(table, accept=["nothing-wrong"])[1].answers == 9
+    ticks = "Student,Q1,Q2,Q3\nann,1,,1\nbob,1,1,1\ncy,1,1,\n"
+    with pytest.raises(BadInput, match="--blanks wrong"):
+        load(ticks, log("user,item,correct", lambda n: n % 2))
+    assert [load(ticks, blanks=blanks)[1].answers for blanks in ("wrong", "drop")] == [9, 7]
+
+
+def test_an_answer_key_is_not_taken_for_results(load):
+    text = "user,item,answer,correct\n" + "".join(f"s{n // 4},q{n % 4},{n % 3 == 0},{n % 2 == 0}\n" for n in range(24))
+    with pytest.raises(BadInput, match="looks like the answer key.* --column 'correct=correct'"):
+        load(text)
+    assert load(text, columns={"correct": "correct"})[1].answers == 24
+    assert load(text.replace("True,True", "True,False", 1))[1].answers == 24
+
+
+@pytest.mark.parametrize(("role", "header"), [("student", "user,item,correct"), ("item", "item,user,correct")])
+def test_ids_that_lost_their_leading_zeros_in_one_file_stop(load, role, header):
+    exported, saved_again = f"{header}\n007,a,1\n008,a,0\n", f"{header}\n7,b,1\n8,b,0\n"
+    with pytest.raises(BadInput, match=f"{role}s' ids with leading zeros.* --accept leading-zeros"):
+        load(exported, saved_again)
+    assert load(exported, saved_again, accept=["leading-zeros"])[1].answers == 4
+    assert load(exported + "7,a,1\n", saved_again)[1].answers == 5
+
+
+@pytest.mark.parametrize(
+    ("files", "note"),
+    [
+        (["user,skill,correct\nanonymous,a,1\n"], "taken for an id"),
+        (["user,skill,correct\nada,Ratios,1\nada,ratios,0\n"], "only in their capitals"),
+        (["user,skill,correct\nada,a,1\n", "email,skill,correct\nada@x.org,a,0\n"], "may count as two"),
+    ],
+)
+def test_ids_that_may_mean_something_else_are_pointed_out(load, files, note):
+    assert any(note in one for one in load(*files)[1].notes)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from dkt.errors import BadInput
-from dkt.ingest.clean import checks, merge, order, overlap, skills
+from dkt.ingest.clean import checks, identity, merge, order, overlap, skills
 from dkt.ingest.clean.anonymous import link_students
 from dkt.ingest.clean.leak import looks_leaky
 from dkt.ingest.clean.partition import Plan, clean_partition
@@ -68,7 +68,8 @@ def clean_partitions(
     totals = _clean_all(plan, partitions, workspace, findings)
     totals.dropped = sum((Counter(part.dropped) for part in parts), totals.dropped)
 
-    checks.check_rows(parts, names, totals, options, findings)
+    identity.check(parts, names, options, findings)
+    checks.check_rows(parts, totals, options, findings)
     skills.explain(parts, names, item_skills, totals, options, findings)
     merge.check(parts, totals, options, findings)
     order.explain(totals, options, findings)

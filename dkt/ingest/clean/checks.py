@@ -2,11 +2,10 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dkt.errors import BadInput
 from dkt.ingest import limits
-from dkt.ingest.clean.rows import ABSENT, LAST, Names, Rows
+from dkt.ingest.clean.rows import ABSENT, LAST, Rows
 from dkt.ingest.clean.totals import Totals
 from dkt.ingest.documents.sheet import key
 from dkt.ingest.export import Part
@@ -16,7 +15,6 @@ from dkt.sorting import sort_order, starts
 
 FEW = 6  # rows. Fewer show nothing.
 UNREADABLE = ("cut short", "not understood")  # why a format may drop rows that were meant as answers
-NULLS = pa.array(["NULL", "null", "nan", "NaN", "None", "<NA>"])
 
 
 def check_parts(parts: list[Part], options: ReadOptions, findings: Findings) -> None:
@@ -80,7 +78,7 @@ def count_falling_steps(rows: Rows, options: ReadOptions, totals: Totals) -> Non
     totals.steps_restarting = rows.by_part(falls & (step[began] == 0) & at_another_time)
 
 
-def check_rows(parts: list[Part], names: Names, totals: Totals, options: ReadOptions, findings: Findings) -> None:
+def check_rows(parts: list[Part], totals: Totals, options: ReadOptions, findings: Findings) -> None:
     # Rows that are merely out of order fall to other steps too.
     for index in np.flatnonzero(np.logical_and(totals.steps_restarting, np.logical_not(totals.steps_falling))):
         raise BadInput(
@@ -88,22 +86,11 @@ def check_rows(parts: list[Part], names: Names, totals: Totals, options: ReadOpt
             "separate files, or leave the steps out with --column step=. If the steps are right, pass "
             "--column step=step."
         )
-    if any(part.plain for part in parts):
-        _point_out_ids(names, findings)
     _check_losses(parts, totals, options, findings)
     if not np.sum(totals.kept):
         reasons = ", ".join(f"{count:,} for {reason}" for reason, count in totals.dropped.most_common() if count)
         read = totals.dropped.total() + totals.rows["merged"]
         raise BadInput(f"There are no answers: {f'all {read:,} rows were dropped ({reasons})' if read else 'no rows'}.")
-
-
-def _point_out_ids(names: Names, findings: Findings) -> None:
-    """Ids are taken as they are written, so point out those that may mean something else."""
-    if any(pc.is_in(ids, NULLS).true_count for ids in (names.student, names.item, names.skills)):
-        findings.inform("ids", "NULL, nan or None was taken for an id. Blank it if it is none.")
-    lists = names.skills.filter(pc.match_substring_regex(names.skills, "[,;|]"))
-    if len(lists) and pc.is_in(pc.split_pattern_regex(lists, r"\s*[,;|]\s*").flatten(), names.skills).true_count:
-        findings.inform("ids", "Some skills look like lists of others, and each was taken for one. Join with ~~.")
 
 
 def _check_losses(parts: list[Part], totals: Totals, options: ReadOptions, findings: Findings) -> None:
@@ -138,8 +125,25 @@ def check_answers(parts: list[Part], totals: Totals, options: ReadOptions, findi
         if not right.any() or (parts[index].plain and size[index] >= 5 * FEW):
             remedy = "By default only full marks are: check --pass-mark, --max-score and --column correct=NAME."
             findings.stop("nothing-correct", options, f"No answer in {parts[index].name} is correct.", remedy)
+    _check_nothing_wrong(parts, totals, options, findings)
     at_once = totals.rows["steps"] <= size.sum() / 2 and totals.rows["first step"] > 0.9 * size.sum()
     if at_once and not totals.rows["with given steps"]:
         message = "A student's answers share one time or event id, so they are one step and no history can be traced."
         remedy = "Name another --column time=NAME, or take the file's order with --column time= --column order=."
         findings.stop("one-step", options, message, remedy)
+
+
+def _check_nothing_wrong(parts: list[Part], totals: Totals, options: ReadOptions, findings: Findings) -> None:
+    """Some mark what is right and leave the rest empty. Without those cells, everyone would master everything."""
+    size, right, no_result = (np.asarray(count) for count in (totals.kept, totals.right, totals.no_result))
+    for index in np.flatnonzero((size >= FEW) & (right == size) & (options.blanks != "drop")):
+        part = parts[index]
+        if part.reading["format"] == "matrix":
+            empty = part.dropped.get("question not given", 0)
+            remedy = "If an empty cell is wrong, pass --blanks wrong."
+        else:  # one student's file may well have nothing wrong
+            empty = no_result[index] if part.plain and (right == size).all() else 0
+            remedy = "If an empty result is wrong, write 0 there."
+        if empty >= max(size[index] / 10, 2):
+            message = f"No answer in {part.name} is wrong, and {empty:,} have no result."
+            findings.stop("nothing-wrong", options, message, remedy)

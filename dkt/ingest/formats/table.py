@@ -17,6 +17,7 @@ from dkt.ingest.options import ReadOptions
 
 NAME = "table"
 TITLE = re.compile(r"@|:\s*$")
+RESPONSES = ("answer", "response", "student answer", "user answer", "given answer", "student response", "choice")
 SHAPES = (
     "A table needs a row for each answer, with a student, a result, and an item or a skill; or a row for each student, "
     "with a column of marks for each question (--format matrix)."
@@ -39,6 +40,8 @@ def read(document: Document, options: ReadOptions) -> Found | None:
         columns["other_id"] = other.holding(pc.utf8_lower(other.text()))
     if "max_score" in columns:
         _scale_by_row(found)
+    if "item" in columns and "correct" not in options.columns and sheet.find(*RESPONSES) is not None:
+        found.counts |= _variety(found)
     if "date" in columns:
         _join_date(columns)
     if not {"time", "step"} & columns.keys() and options.columns.get("time") != "":
@@ -81,6 +84,12 @@ def _check(options: ReadOptions, found: Found, whole: Part) -> None:
             f"{whole.name}: no score is above 1, though {names['max_score']} is. If the scores are shares already, "
             f"pass --column max_score= and otherwise --column 'max_score={names['max_score']}'."
         )
+    could_be_key = counts["right items"] and counts["wrong items"] and not counts["mixed items"]
+    if could_be_key and counts["rows"] >= 5 * (counts["right items"] + counts["wrong items"]) and not options.questions:
+        raise BadInput(
+            f"{whole.name}: {names['correct']} is the same for everyone on each item, so it looks like the answer key. "
+            f"Add a column of results, or if it is one, pass --column 'correct={names['correct']}'."
+        )
     # Question 1 of two quizzes must not become one item.
     quizzes = {} if found.within_quiz else whole.labels.get("item_quizzes", {})
     of_first = {quiz for item in ("1", "Q1", "q1") if item in quizzes for quiz in quizzes[item].split("~~")}
@@ -89,6 +98,14 @@ def _check(options: ReadOptions, found: Found, whole: Part) -> None:
             f"{whole.name}: question 1 is under more than one {names['quiz']}. If each numbers its own questions, "
             f"pass --column 'quiz={names['quiz']}'. If they share their questions, pass --column quiz=."
         )
+
+
+def _variety(found: Found) -> dict[str, int]:
+    """How many items everyone has right, everyone has wrong, or neither."""
+    item = found.columns["item"].distinct()[0]
+    right, wrong = (np.bincount(item, holds) > 0 for holds in (found.marks > 0, found.marks == 0))
+    kinds = {"right items": right & ~wrong, "wrong items": wrong & ~right, "mixed items": right & wrong}
+    return {kind: int(items.sum()) for kind, items in kinds.items()}
 
 
 def _scale_by_row(found: Found) -> None:
