@@ -5,6 +5,7 @@
 Further words, such as `--model elo`, go to `dkt run`.
 """
 
+import argparse
 import os
 import resource
 import signal
@@ -44,4 +45,7 @@ def main(source: str, *more: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("source")
+    arguments, more = parser.parse_known_args()
+    main(arguments.source, *more)
