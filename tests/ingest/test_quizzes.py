@@ -61,9 +61,13 @@ def items(result):
         "Student,Gender,Sums,Angles,Ratios,Passed\nann,1,1,0,1,yes\nbob,0,0,0,1,no\ncy,0,1,1,,yes\n",
         *(f"{MATRIX}{row},1,1,1\n" for row in ("Answer key", "Item difficulty", "Number correct", "Std. dev.")),
         MATRIX + "Key,A,C,B\n",
+        MATRIX.replace("\nann", "\nTopic,sums,sums,ratios\nann"),
+        "Name,ID,Q1,Q2,Q3\nKey,0,1,1,1\nann,1,1,0,1\nbob,2,0,0,1\ncy,3,1,1,\nAverage,2,0.67,0.33,1\n",
+        "Class,Name,Q1,Q2,Q3\n,Max points,2,1,1\nA,ann,2,0,1\nA,bob,0,0,1\nA,cy,2,1,\n,Average,0.67,0.33,1\n",
+        "Last name,First name,Q1,Q2,Q3\nKey,Ann,1,0,1\nMarks,Bob,0,0,1\nMean,Cy,1,1,\nMean,,0.67,0.33,1\n",
         workbook(Marks=[["Quiz"], ["Student", 1, 2, 3], ["ann", 1, 0, 1], ["bob", 0, 0, 1], ["cy", 1, 1]]),
     ],
-    ids=range(31),
+    ids=range(35),
 )
 def test_a_matrix_with_or_without_ids_titles_and_totals(load, text):
     answers, summary = load(text)

@@ -5,6 +5,9 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
+from itertools import chain
+from operator import or_
 from statistics import median
 
 import numpy as np
@@ -25,12 +28,13 @@ TITLE = re.compile(r"(?s)(.*?)\s*(?:(?:\s/|out of|[(\[])\s*(\d+)(?: ?(?:pts?|poi
 SUMS = "totals?|sum|average|avg|mean|median|percent|correct|summe|gesamt|durchschnitt|mittelwert|moyenne|promedio"
 TOTAL = re.compile(rf"(?i)(overall|final|score|grade|marks?|result|sis|number correct|{SUMS})\b[^?]*|.*(total|%)[^?]*")
 OF_THE_STUDENT = re.compile(r"(?i)gender|sex|(fe)?male|age|year|pass(ed)?|present|absent|late|completed?|submitted")
-# What the first cell of a row says, if the row is no student's. Max alone is a student.
+# What a row has in place of a student, if it is no student's. Max alone is a student.
 FULL_MARKS = re.compile(
     r"(?i)(?!max$)(total(?=.*(possible|available)))?"
     r"(\W*(max(imum)?|full|possible|available|worth|points|marks|score|out of))+\W*"
 )
 KEY = re.compile(r"(?i)((answer )?key|(correct )?answers?|solutions?)\W*")
+TOPICS = re.compile(r"(?i)(topic|skill|standard|objective|concept)s?\W*")
 FOOTER = re.compile(
     rf"(?i)(\W*(class|question|item|number|points|marks|score|{SUMS}"
     r"|(difficulty|facility|discrimination)( index)?|st(an?dar)?d?\W*dev(iation)?))+\W*"
@@ -61,8 +65,13 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
     usual = {"name": None if name == student else name, "time": roles.dates_column(sheet), "attempt": "attempt"}
     quiz = Quiz(sheet, questions, options, student=student, first=0, **usual)
     first, has_labels = quiz.columns.pop("first"), questions[0].marks > 0
-    maximum, key, footer = (first.each(row.fullmatch, bool) & has_labels for row in (FULL_MARKS, KEY, FOOTER))
-    of_students = ~(maximum | key | footer)
+    labels = _row_labels(quiz, first) if has_labels else []
+
+    def labelled(label: re.Pattern[str]) -> np.ndarray:
+        return reduce(or_, (column.each(label.fullmatch, bool) for column in labels), np.zeros(len(quiz.rows), bool))
+
+    maximum, key, topics = map(labelled, (FULL_MARKS, KEY, TOPICS))
+    of_students = ~(maximum | key | topics | labelled(FOOTER))
     if key.any():
         _refuse_responses(quiz, key)
     if maximum.any():
@@ -83,10 +92,19 @@ def _found(sheet: Sheet, student: int | None, questions: list[Question], options
         return LEFT_BLANK if options.blanks == "wrong" else np.nan, np.nan
 
     found = quiz.found(of_students, score, anonymous=anonymous)
+    if topics.any():
+        found.findings.inform("skills", "A matrix's row of topics was left out. Give them with --skills FILE.")
     by_name = student is not None and not re.search(r"[\d@]", "".join(sheet.samples[student]))
     if by_name and not {"time", "attempt"} & quiz.columns.keys():
         quiz.refuse_namesakes(found, of_students)
     return found
+
+
+def _row_labels(quiz: Quiz, first: Column) -> list[Column]:
+    """The columns that may say that a row is no student's. A surname such as Key has a first name beside it."""
+    names = [quiz.columns[role] for role in ("first_name", "last_name") if role in quiz.columns]
+    others = [quiz.columns[role] for role in ("student", "name") if role in quiz.columns]
+    return [joined(" ", *names) if names else first, *others]
 
 
 def _refuse_responses(quiz: Quiz, key: np.ndarray) -> None:
@@ -125,7 +143,8 @@ def _columns_of_marks(sheet: Sheet, student: int | None, options: ReadOptions) -
         if at in people or not (of_marks or QUESTION.fullmatch(title)) or (not at and not title):
             continue
         questions.append(Question(title, at, float(full_marks)))
-    below = [cell for one in questions for cell in sheet.samples[one.marks][:1]]
+    row = slice(-1, None) if any(map(TOPICS.fullmatch, chain(*sheet.samples[:3]))) else slice(1)
+    below = [cell for one in questions for cell in sheet.samples[one.marks][row]]
     titles = [str(one.item) for one in questions if not OF_THE_STUDENT.fullmatch(str(one.item))]
     numbers = [number for number in _marks(titles) if number >= 0]
     if not all(one.item for one in questions) or len(_marks(below)) < len(below) / 2:
@@ -149,7 +168,7 @@ def _questions(sheet: Sheet, of_marks: list[Question], options: ReadOptions) -> 
     if len(questions) < 2:
         return []
     shares = all(one.full_marks > 0 or median(_marks(sheet.samples[one.marks]) or [0]) <= 1 for one in questions)
-    scale_known = shares or options.max_score or any(map(FULL_MARKS.fullmatch, sheet.samples[0]))
+    scale_known = shares or options.max_score or any(map(FULL_MARKS.fullmatch, chain(*sheet.samples[:3])))
     # Words beside a first column of unknown things may be students' names across the top.
     rows_are_students = not questions[0].marks or sheet.choose(options, **roles.PEOPLE, student=IDS + "|email")
     return questions if options.format or (scale_known and rows_are_students) else []
