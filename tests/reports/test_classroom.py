@@ -269,7 +269,7 @@ def test_the_keyboard_reaches_the_map_and_never_loses_its_place(page, open_repor
     expect(focused(page)).to_have_text("Students by skills")
     for key in ["Tab"] * 6 + ["ArrowDown", "End", "ArrowLeft", "Home", "ArrowDown", "ArrowRight"]:
         page.keyboard.press(key)
-    assert focused(page).get_attribute("aria-label").startswith("Estimate")
+    assert ". Estimate " in focused(page).get_attribute("aria-label")
     assert page.locator("#heat-map [tabindex='0']").count() == 1
     third = names(page, "heat-map")[2]
     page.keyboard.press("Enter")

@@ -28,9 +28,11 @@ function square(row, table, places) {
   const estimate = meanEstimate(table, places);
   const mastered = table === cells && !row.isBand && isMastered(places[0]);
   const small = row.isBand || answers > 999 ? share(right, answers) : `${right}/${answers}`;
-  link.append(`${estimate ?? "?"}${mastered ? "✓" : ""}`, element("small", {}, small));
+  const figure = `${estimate ?? "?"}${mastered ? "✓" : ""}`;
+  link.append(figure, " ", element("small", {}, small));
   const words = estimate === null ? "No estimate" : `Estimate ${estimate}%${mastered ? ", mastered" : ""}`;
-  link.title = link.ariaLabel = `${words}, ${record(right, answers)}`;
+  link.title = `${words}, ${record(right, answers)}`;
+  link.ariaLabel = `${figure} ${small}. ${link.title}`; // voice control finds a link by the text that it shows
   return element("td", { style: `background: ${shade(estimate)}` }, link);
 }
 
