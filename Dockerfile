@@ -1,5 +1,5 @@
 # `dkt serve`. docs/serving.md says how to run it.
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 WORKDIR /source
 COPY . .

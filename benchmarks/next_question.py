@@ -35,7 +35,7 @@ class Learner:
     luck: np.random.Generator
 
     @classmethod
-    def number(cls, number: int) -> "Learner":
+    def number(cls, number: int) -> Learner:
         luck = np.random.default_rng([1, number])
         return cls(luck.normal(-0.2, 0.8) + luck.normal(0, 0.6, SKILLS), np.zeros(SKILLS), luck)
 

@@ -4,7 +4,7 @@ import json
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ from dkt.tutor.live import Tutor
 from dkt.tutor.rules import Rules
 from dkt.tutor.standing import standings
 
-Table: TypeAlias = StrPath | pd.DataFrame
+type Table = StrPath | pd.DataFrame
 
 
 @dataclass(frozen=True)

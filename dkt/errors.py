@@ -1,12 +1,10 @@
 """The failures that a user is told about in a sentence, with no traceback."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-
-Options = TypeVar("Options", bound="BaseModel")
 
 
 class BadInput(ValueError):
@@ -35,7 +33,7 @@ class Unavailable(RuntimeError):
     """Something outside the program, such as a download, a server or a port, cannot be had now."""
 
 
-def checked(kind: type[Options], values: Mapping[str, Any], what: str) -> Options:
+def checked[Options: BaseModel](kind: type[Options], values: Mapping[str, Any], what: str) -> Options:
     """Build a pydantic model from what a user typed; `what` is their word for one of its fields."""
     from pydantic import ValidationError
 

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -46,12 +45,12 @@ class Partitions:
     loaders: list[Callable[[], pa.Table]]
 
     @classmethod
-    def as_given(cls, answers: "Answers") -> "Partitions":
+    def as_given(cls, answers: Answers) -> Partitions:
         """A table is one partition however large it is, so its rows keep their order."""
         return answers if isinstance(answers, Partitions) else cls([lambda: answers])
 
     @classmethod
-    def of(cls, answers: "Answers") -> "Partitions":
+    def of(cls, answers: Answers) -> Partitions:
         if isinstance(answers, Partitions) or (count := partition_count(len(answers))) == 1:
             return cls.as_given(answers)
         student, ids = codes(answers["student"])
@@ -59,7 +58,7 @@ class Partitions:
         return cls([partial(_rows_of, answers, partition, number) for number in np.unique(partition)])
 
     @classmethod
-    def read(cls, path: Path, columns: list[str] | None = None) -> "Partitions":
+    def read(cls, path: Path, columns: list[str] | None = None) -> Partitions:
         with pq.ParquetFile(path) as file:
             check_answers_version(file.schema_arrow, path)
             sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
@@ -76,7 +75,7 @@ class Partitions:
     def __iter__(self) -> Iterator[pa.Table]:
         return (load() for load in self.loaders)
 
-    def map(self, change: Callable[[pa.Table], pa.Table]) -> "Partitions":
+    def map(self, change: Callable[[pa.Table], pa.Table]) -> Partitions:
         """Each partition is changed as it is loaded."""
         return Partitions([partial(_changed, change, load) for load in self.loaders])
 
@@ -85,7 +84,7 @@ class Partitions:
         return pa.concat_tables(self)
 
 
-Answers: TypeAlias = pa.Table | Partitions
+type Answers = pa.Table | Partitions
 
 
 def write_partitions(partitions: Iterable[pa.Table], path: Path) -> None:

@@ -1,12 +1,9 @@
 """Showing how far a long job has come."""
 
 from collections.abc import Iterable
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def with_progress(items: Iterable[Item], label: str, total: int, unit: str = "partition") -> Iterable[Item]:
+def with_progress[Item](items: Iterable[Item], label: str, total: int, unit: str = "partition") -> Iterable[Item]:
     """A bar on standard error, if that is a terminal. Small data is a single partition, and gets none."""
     if total < 2:
         return items

@@ -114,7 +114,7 @@ def _cluster(workers: int, scheduler: str | None) -> "Iterator[Client | None]":
 
 
 def _local_cluster(workers: int) -> dict[str, Any]:
-    share = str(max(1, (os.cpu_count() or 1) // workers))
+    share = str(max(1, (os.process_cpu_count() or 1) // workers))
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"], share)
     return {
         "threads_per_worker": 1,

@@ -142,7 +142,7 @@ def _members(answers: pa.Table) -> dict[str | None, list[str]]:
     return dict(sorted(members.items()))
 
 
-def _by_group(course: "Assessment", members: dict[str | None, list[str]]) -> Iterator["Assessment"]:
+def _by_group(course: "Assessment", members: dict[str | None, list[str]]) -> "Iterator[Assessment]":
     """A group's students are spread over all partitions, so each pass gathers a partition's worth of groups."""
     from dkt.tutor.assessment import answers_of
 

@@ -136,6 +136,6 @@ def _holds_model(run_id: str, shipped: Output) -> bool:
 def _is_json(path: Path) -> bool:
     try:
         json.loads(path.read_text())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return False
     return True

@@ -33,7 +33,7 @@ class Link:
     sha256: str | None = None
 
     @classmethod
-    def parse(cls, source: str) -> "Link":
+    def parse(cls, source: str) -> Link:
         url, _, sha256 = source.partition("#sha256=")
         try:
             urlsplit(url)
@@ -59,7 +59,7 @@ def revision(link: Link) -> str | None:
     url = reveal(link.url)
     try:
         reply = requests.head(url, timeout=TIMEOUT, allow_redirects=True)
-    except (requests.RequestException, ValueError):
+    except requests.RequestException, ValueError:
         return None
     mark = reply.headers.get("ETag") or reply.headers.get("Last-Modified")
     return f"{mark} {reply.headers.get('Content-Length')}" if reply.ok and mark else None

@@ -22,7 +22,7 @@ class Estimate:
     value: float
     shares: pd.Series
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(self.value - other.value, self.shares.sub(other.shares, fill_value=0))
 
 

@@ -1,4 +1,4 @@
-"""Writing a file or folder so that it appears whole or not at all."""
+"""Files and folders: looking for one, and writing one so that it appears whole or not at all."""
 
 import os
 import shutil
@@ -17,6 +17,15 @@ def atomic_write(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         remove(partial)
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, it raises for a path that this user may not look at, which would else pass for missing."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
 
 
 def remove(path: Path) -> None:

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dkt.errors import BadInput
-
-T = TypeVar("T")
 
 
 class BadCell(Exception):
@@ -31,10 +29,10 @@ class Column:
         shown = "an email address" if "@" in text else repr(text if len(text) <= 40 else f"{text[:40]}...")
         return BadInput(at + problem.replace("{}", shown), at + problem.replace("{}", "a value (dkt inspect shows it)"))
 
-    def filter(self, keep: np.ndarray) -> "Column":
+    def filter(self, keep: np.ndarray) -> Column:
         return replace(self, values=self.values.filter(keep), rows=self.rows[keep])
 
-    def holding(self, values: pa.Array | pa.ChunkedArray) -> "Column":
+    def holding(self, values: pa.Array | pa.ChunkedArray) -> Column:
         return replace(self, values=values)
 
     def text(self) -> pa.Array | pa.ChunkedArray:
@@ -60,7 +58,7 @@ class Column:
             encoded = encoded.combine_chunks()
         return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string())
 
-    def parse(
+    def parse[T](
         self, parse: Callable[[str], T], distinct: tuple[np.ndarray, pa.Array] | None = None
     ) -> tuple[np.ndarray, list[T]]:
         """A code for each row, and what `parse` makes of each code. Logs repeat themselves, so this is quick."""

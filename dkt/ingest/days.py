@@ -38,7 +38,7 @@ def a_day(text: str, order: str | None, language: str | None) -> date:
     year, month, day = _numeric(match, order) if match else _worded(text, language)
     try:
         return date(year if year > 99 else year + (2000 if year < 70 else 1900), month, day)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise BadCell(f"{{}} is not a date when read {order}." if order else NO_DATE) from None
 
 

@@ -60,7 +60,7 @@ class Found(Facts):
     credit: np.ndarray | None = None  # and their partial credit, NaN where there is none
     within_quiz: bool = False  # an item's id holds only within the column `quiz`
     # For what shows only once all pieces of the table are read. Bound to this object, it would keep each in memory.
-    check: "Callable[[Found, Part], None] | None" = None
+    check: Callable[[Found, Part], None] | None = None
 
     @cached_property
     def times(self) -> Times | None:
@@ -101,13 +101,13 @@ class Part(Facts):
         """All of them in memory."""
         return load_all(self.pieces)
 
-    def followed_by(self, more: "Part") -> "Part":
+    def followed_by(self, more: Part) -> Part:
         """With the next piece of the same table."""
         return replace(
             self,
             pieces=self.pieces + [replace(piece, first_row=self.counts.get("loaded", 0)) for piece in more.pieces],
             columns=sorted({*self.columns, *more.columns}),
-            reach=list(map(max, self.reach, more.reach)),
+            reach=list(map(max, self.reach, more.reach, strict=True)),
             dropped=Counter(self.dropped) + Counter(more.dropped),
             counts=Counter(self.counts) + Counter(more.counts),
             labels={kind: cells.united(by_id, more.labels[kind]) for kind, by_id in self.labels.items()},
@@ -119,7 +119,7 @@ class Export:
     name: str
     parts: list[Part]
 
-    def renamed(self, name: str) -> "Export":
+    def renamed(self, name: str) -> Export:
         return Export(name, [replace(part, name=name + part.name.removeprefix(self.name)) for part in self.parts])
 
 

@@ -9,12 +9,13 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO
 
 from dkt.errors import BadInput
+from dkt.files import exists
 from dkt.ingest import limits
 
 # Hidden, lock and marker files, unfinished downloads, and the documents that travel with data.
@@ -23,6 +24,11 @@ NOT_AN_EXPORT = re.compile(
     r"|\.(crdownload|part|tmp|md|pdf|docx?|png|jpe?g)$",
     re.IGNORECASE,
 )
+DAMAGE: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, OSError)
+with suppress(ImportError):  # some builds of Python have no Zstandard
+    from compression.zstd import ZstdError
+
+    DAMAGE += (ZstdError,)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class File:
 
 def export_files(path: Path) -> list[Path]:
     """The file itself, or every file under the folder that could be an export, sorted."""
-    if not path.exists():
+    if not exists(path):
         raise BadInput(f"{path} does not exist.")
     if not path.is_dir():
         return [path]
@@ -70,7 +76,7 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 def refusing_damage(archive: File) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, OSError) as error:
+    except DAMAGE as error:
         if getattr(error, "errno", None) not in (None, errno.EINVAL):  # such as a full disk
             raise
         raise BadInput(f"{archive.name} is a damaged or unfinished archive. Download it again.") from None

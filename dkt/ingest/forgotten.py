@@ -32,7 +32,7 @@ class Forgotten:
             version, listed = int(stored["format_version"]), cls(stored["salt"], frozenset(stored["digests"]))
         except FileNotFoundError:
             return cls()
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise BadInput(
                 f"{path}, the list of forgotten students, is damaged. Restore it from a backup, or delete it and run "
                 "`dkt forget` for each of them again."

@@ -34,7 +34,7 @@ class Clues:
     failed: list[float]
 
     @classmethod
-    def of(cls, found: Found) -> "Clues":
+    def of(cls, found: Found) -> Clues:
         skills = found.skills.dictionary.to_pylist() if found.skills is not None else []
         words = [skill for skill in skills if not skill.replace("~~", "").isdigit()]
         unscaled = np.isnan(found.full_marks)

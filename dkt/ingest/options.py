@@ -89,7 +89,7 @@ class ReadOptions(BaseModel):
     def _known_zone(cls, name: str | None) -> str | None:
         try:
             return name and ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError(f"{name} is not a time zone. Give a name like Europe/Berlin") from None
 
     @field_validator("encoding")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,6 @@ from dkt.progress import with_progress
 from dkt.sorting import sort_order
 from dkt.threads import map_in_threads
 
-T = TypeVar("T")
 # As Python's `map`, so the results keep their order.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
@@ -54,7 +53,7 @@ class Workspace:
     folder: Path | None = None  # which the workers of `map` must reach too. With none, all stays in memory.
     map: Map | None = None
 
-    def run(
+    def run[T](
         self, label: str, function: Callable[[Any], T], items: Sequence[Any], here: Map = map_in_threads
     ) -> Iterable[T]:
         """Each item's result, in order."""
@@ -63,7 +62,7 @@ class Workspace:
         return with_progress((self.map or here)(function, items), label, len(items), "piece")
 
     @property
-    def local(self) -> "Workspace":
+    def local(self) -> Workspace:
         """For use inside a function that `run` runs."""
         return replace(self, map=None)
 

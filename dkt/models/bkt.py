@@ -43,14 +43,14 @@ class Opportunities:
     wrongs: np.ndarray
 
     @classmethod
-    def of(cls, histories: Histories, sums: RunningSums) -> "Opportunities":
+    def of(cls, histories: Histories, sums: RunningSums) -> Opportunities:
         rights, wrongs = sums.totals(np.stack([histories.correct == 1, histories.correct == 0]))
         answered = np.flatnonzero(histories.answered[sums.row])
         entry = np.empty(len(rights), np.intp)
         entry[sums.after[answered] - 1] = answered
         return cls(histories.skill[entry].astype(np.intp), sums.before[entry] == 0, rights, wrongs)
 
-    def on(self, skills: np.ndarray) -> "Opportunities":
+    def on(self, skills: np.ndarray) -> Opportunities:
         kept = skills[self.skill]
         return (
             self

@@ -57,7 +57,7 @@ class Elo(base.Model):
     def replay(self, answers: pa.Table, new: np.ndarray) -> np.ndarray:
         return LiveElo(self, answers, new).on_history[new]
 
-    def live(self, history: pa.Table, new: np.ndarray) -> "LiveElo":
+    def live(self, history: pa.Table, new: np.ndarray) -> LiveElo:
         return LiveElo(self, history, new)
 
     def rate(self, ratings: Ratings, rows: Histories, news: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class Histories:
     skill_code: np.ndarray  # [entries]
 
     @classmethod
-    def of(cls, answers: pa.Table, skill_slots: dict[str, int], item_slots: dict[str, int]) -> "Histories":
+    def of(cls, answers: pa.Table, skill_slots: dict[str, int], item_slots: dict[str, int]) -> Histories:
         student, step = codes(answers["student"])[0], answers["step"].to_numpy()
         correct = answers["correct"].fill_null(-1).to_numpy()
         row, step = _order(answers, student, step, correct >= 0)
@@ -86,16 +86,16 @@ class Histories:
             return values
         return np.add.reduceat(values, self.skill_offsets[:-1], axis=-1) / self.skill_count.astype(values.dtype)
 
-    def take(self, rows: np.ndarray) -> "Histories":
+    def take(self, rows: np.ndarray) -> Histories:
         """The rows at these positions. They stay student by student if the positions ascend."""
         entries = spans(self.skill_offsets[rows], self.skill_count[rows])
         picks = {field.name: rows for field in fields(self)} | {"skill": entries, "skill_code": entries}
         return Histories(**{name: getattr(self, name)[pick] for name, pick in picks.items()})
 
-    def without_questions(self) -> "Histories":
+    def without_questions(self) -> Histories:
         return self if self.answered.all() else self.take(np.flatnonzero(self.answered))
 
-    def blocks(self) -> Iterator["Histories"]:
+    def blocks(self) -> Iterator[Histories]:
         """Whole students, about BLOCK_ROWS rows at a time, which bounds the memory of whatever is computed on them."""
         if len(self) <= BLOCK_ROWS:
             yield from [self] if len(self) else []
@@ -104,7 +104,7 @@ class Histories:
         for start, stop in zip(cuts[:-1], cuts[1:], strict=True):
             yield self.take(np.arange(start, stop))
 
-    def in_table_order(self, compute: Callable[["Histories"], np.ndarray]) -> np.ndarray:
+    def in_table_order(self, compute: Callable[[Histories], np.ndarray]) -> np.ndarray:
         """One number a row, computed block by block."""
         values = np.empty(len(self))
         for block in self.blocks():

@@ -63,7 +63,7 @@ class Rereading:
         self.predict_table, self.history = predict, history.select(SCHEMA.names)
         student, students = codes(history["student"])
         first = np.flatnonzero(sorting.starts(student))
-        self.rows = dict(zip(students.to_pylist(), map(slice, first, [*first[1:], None]), strict=False))
+        self.rows = dict(zip(students.to_pylist(), map(slice, first, [*first[1:], None], strict=False), strict=False))
         self.recorded: dict[str, list[Answer]] = {}
 
     def prepare(self, topics: list[Topic], lasting: bool = False) -> list[Topic]:

@@ -38,15 +38,15 @@ class RunningSums:
         self.opportunity_row = np.concatenate([[0], rows[opportunities]])  # [opportunities + 1] a row of that step
 
     @classmethod
-    def overall(cls, histories: Histories) -> "RunningSums":
+    def overall(cls, histories: Histories) -> RunningSums:
         return cls(histories, np.arange(len(histories)), np.zeros(len(histories), np.int16))
 
     @classmethod
-    def by_skill(cls, histories: Histories) -> "RunningSums":
+    def by_skill(cls, histories: Histories) -> RunningSums:
         return cls(histories, histories.skill_row, histories.skill_code)
 
     @classmethod
-    def by_item(cls, histories: Histories) -> "RunningSums":
+    def by_item(cls, histories: Histories) -> RunningSums:
         return cls(histories, np.arange(len(histories)), histories.item_code)
 
     def totals(self, values: np.ndarray) -> np.ndarray:

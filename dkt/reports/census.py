@@ -20,11 +20,11 @@ class Census:
     answers_by_skill_count: pd.Series
 
     @classmethod
-    def of(cls, answers: Answers) -> "Census":
+    def of(cls, answers: Answers) -> Census:
         return reduce(cls.plus, map(cls._of_table, Partitions.as_given(answers)))
 
     @classmethod
-    def _of_table(cls, answers: pa.Table) -> "Census":
+    def _of_table(cls, answers: pa.Table) -> Census:
         skill_counts = pc.list_value_length(answers["skills"])
         items = pa.table({"item": answers["item"], "skills": skill_counts}).group_by("item")
         return cls(
@@ -35,7 +35,7 @@ class Census:
             skill_counts.to_pandas().value_counts(),
         )
 
-    def plus(self, other: "Census") -> "Census":
+    def plus(self, other: Census) -> Census:
         """With other students' answers."""
         return Census(
             np.concatenate([self.answers_of_student, other.answers_of_student]),

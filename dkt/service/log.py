@@ -131,7 +131,7 @@ class AnswerLog:
 def _engine(url: str) -> sql.Engine:
     try:
         address = sql.make_url(url)
-    except (sql.exc.ArgumentError, ValueError):
+    except sql.exc.ArgumentError, ValueError:
         address = None
     if not address or address.get_backend_name() not in INSERTS or address.database in (None, "", ":memory:"):
         raise BadInput("The log's address is postgresql://USER@HOST/DATABASE or sqlite:///FILE.")

@@ -72,7 +72,7 @@ def microseconds(time: object) -> int | None:
             found = ((when if when.tzinfo else when.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND
         if abs(found) < LATEST * 1e6 and not isinstance(time, bool):
             return found
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     raise BadInput("`time` is a datetime, an ISO 8601 text such as 2026-01-05T09:30:00Z, or Unix seconds.")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from functools import cached_property, partial
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,6 @@ from dkt.tutor.survey import Survey
 
 MAIN_SKILLS = 20  # on which a class's students are compared
 When = date | datetime | str
-Result = TypeVar("Result")
 
 
 class Assessment:
@@ -100,7 +99,7 @@ class Assessment:
     def block(self, cohort: Cohort) -> Block:
         return Block(self.model, cohort, self.skills, self.at)
 
-    def over_blocks(self, function: Callable[[Block], Result]) -> Iterable[Result]:
+    def over_blocks[Result](self, function: Callable[[Block], Result]) -> Iterable[Result]:
         """The function's result for each of `blocks`. It may run in another process."""
         return self.map(partial(_on_block, function, self.model, self.skills, self.at), self._parts())
 
@@ -126,7 +125,7 @@ def answers_of(students: list[str], answers: pa.Table) -> pa.Table:
     return answers.filter(pc.is_in(answers["student"], pa.array(students, pa.string())))
 
 
-def _on_block(
+def _on_block[Result](
     function: Callable[[Block], Result], model: Model, skills: pa.Array, at: pd.Timestamp | None, cohort: Cohort
 ) -> Result:
     return function(Block(model, cohort, skills, at))

@@ -44,7 +44,7 @@ class Cohort:
             np.concatenate([first + cohort.student for first, cohort in zip(firsts, cohorts, strict=True)]),
         )
 
-    def take(self, among: np.ndarray) -> "Cohort":
+    def take(self, among: np.ndarray) -> Cohort:
         """For some ascending places in `students`."""
         start, stop = np.searchsorted(self.student, [among[0], among[-1] + 1])
         rows = start + np.flatnonzero(np.isin(self.student[start:stop], among))
@@ -58,7 +58,7 @@ class Cohort:
         block = (share_of_block.cumsum() - share_of_block).astype(int)
         return np.split(among, np.flatnonzero(sorting.starts(block)))[1:]
 
-    def parts(self, skills: int) -> Iterator["Cohort"]:
+    def parts(self, skills: int) -> Iterator[Cohort]:
         return map(self.take, self.cut(skills))
 
     def entries(self, skills: pa.Array) -> tuple[np.ndarray, np.ndarray]:

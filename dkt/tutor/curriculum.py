@@ -33,7 +33,7 @@ class Curriculum:
         return cls(place, np.array(pairs, np.int64).reshape(-1, 2), absent)
 
 
-def read_prerequisites(source: "str | os.PathLike[str] | pd.DataFrame | None") -> Prerequisites:
+def read_prerequisites(source: str | os.PathLike[str] | pd.DataFrame | None) -> Prerequisites:
     """From a file or a frame with the columns `skill` and `needs`. A cell may join several skills with ~~."""
     if source is None:
         return {}

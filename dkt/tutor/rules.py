@@ -72,14 +72,14 @@ class Evidence:
             current=tried & (tallies["step"] == last_step),
         )
 
-    def among_untried(self, cells: np.ndarray, then: np.ndarray, now: np.ndarray) -> "Evidence":
+    def among_untried(self, cells: np.ndarray, then: np.ndarray, now: np.ndarray) -> Evidence:
         """This evidence at these flat places in a grid. The rest is untried, with probabilities as for `of`."""
         grids = {"probability": _after_break(then, now), "before_break": then}
         for name, values in vars(self).items():
             grids.setdefault(name, np.zeros(then.shape, values.dtype)).put(cells, values)
         return Evidence(**grids)
 
-    def at(self, cells: np.ndarray | slice) -> "Evidence":
+    def at(self, cells: np.ndarray | slice) -> Evidence:
         """At these flat places."""
         return Evidence(**{name: values.reshape(-1)[cells] for name, values in vars(self).items()})
 

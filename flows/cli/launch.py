@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dkt.errors import BadInput
+from dkt.files import exists
 from tasks.runtime.home import home, where
 
 
@@ -15,7 +16,7 @@ def check_exist(sources: Sequence[str]) -> None:
     from tasks.sources import is_local
 
     for path in (Path(source).expanduser().resolve() for source in sources if is_local(source)):
-        if not path.exists():
+        if not exists(path):
             raise BadInput(f"There is no folder {path}. Name the folder that holds the exports.")
 
 

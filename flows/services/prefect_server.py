@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from dkt.errors import Unavailable
 from flows.services import profile
@@ -15,7 +14,6 @@ from tasks.runtime.home import folder, home, is_locked, lock
 # The `prefect` command. Most of its start-up is imports, which are quicker with few garbage collections.
 PREFECT = "import gc, runpy; gc.set_threshold(500_000); runpy.run_module('prefect', run_name='__main__')"
 VACUUM = "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED"
-Imported = TypeVar("Imported")
 
 
 def api_url(port: int) -> str:
@@ -31,7 +29,7 @@ def address_file() -> Path:
 
 
 @contextmanager
-def connected(imports: Callable[[], Imported]) -> Iterator[Imported]:
+def connected[Imported](imports: Callable[[], Imported]) -> Iterator[Imported]:
     """Point Prefect at a server, and yield what `imports` returns.
 
     Prefect must not be imported any earlier. It takes seconds, in which a new server can start.

@@ -65,7 +65,7 @@ def responds(url: str) -> bool:
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5):
             return True
-    except (OSError, http.client.HTTPException):
+    except OSError, http.client.HTTPException:
         return False
 
 

@@ -54,7 +54,7 @@ def cached(stage: str, stage_key: str, build: Callable[[Path], object]) -> Outpu
 def intact(path: Path) -> Output | None:
     try:
         checksums = json.loads((path / MANIFEST).read_text())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if any(not (path / name).is_file() or file_digest(path / name) != digest for name, digest in checksums.items()):
         return None

@@ -19,7 +19,7 @@ class CourseFile:
         """With its defaults if the file is missing or cut."""
         try:
             return cls(**json.loads(cls._path(name).read_text()))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return cls(name)
 
     def save(self) -> None:

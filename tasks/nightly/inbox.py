@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from prefect import get_run_logger
 
 from dkt.errors import BadInput
+from dkt.files import exists
 from dkt.ingest.credentials import shown
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import DatabaseUrl, Place, check_query
@@ -48,12 +49,7 @@ class Memory(CourseFile):
         if not (version := registry.in_use(self.name)):
             return options, []
         model = registry.description(self.name, version) or {"conventions": self.conventions, "vocabulary": {}}
-        if (
-            model["conventions"].get("item_skills")
-            and not options.skills
-            and self.skills
-            and Path(self.skills).exists()
-        ):
+        if model["conventions"].get("item_skills") and not options.skills and self.skills and exists(Path(self.skills)):
             options = options.model_copy(update={"skills": Path(self.skills)})  # which may have been added to since
         return options.following(model["conventions"]), model["vocabulary"].get("items", [])
 

@@ -92,7 +92,7 @@ def _load(name: str) -> np.ndarray:
     """[2, answers]: each answer's fingerprint, and its student's hash."""
     try:
         return np.atleast_2d(np.load(_path(name), mmap_mode="r"))
-    except (OSError, EOFError, ValueError):
+    except OSError, EOFError, ValueError:
         return np.empty((1, 0), np.uint64)
 
 

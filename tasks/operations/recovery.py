@@ -19,13 +19,12 @@ from prefect.states import Crashed
 from dkt.ingest.credentials import conceal_sources
 from tasks.operations import notify, secret_blocks
 from tasks.runtime.home import folder, home, lock
-from tasks.runtime.stage import Arguments, Result
 from tasks.store import tracking
 
 WORKING_FOLDER = "DKT_WORKING_FOLDER"  # variable: where a deployment's relative paths start
 
 
-def watched(flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def watched[**Arguments, Result](flow: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Wrap a flow. Its marker stays behind if it is killed, and the next flow to start cleans up after it."""
 
     @functools.wraps(flow)

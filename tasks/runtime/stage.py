@@ -3,7 +3,7 @@
 import errno
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
@@ -11,11 +11,8 @@ from prefect.states import Completed, State
 
 from dkt.errors import BadInput, Unavailable
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-def stage(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def stage[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     task = as_task(function)
 
     @functools.wraps(function)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from dkt.datasets import DATASETS
 from dkt.errors import BadInput
-from dkt.files import remove
+from dkt.files import exists, remove
 from dkt.ingest.credentials import reveal, shown
 from dkt.ingest.options import ReadOptions
 from dkt.ingest.places import Place, check_query, places
@@ -51,7 +51,7 @@ def places_in(source: str, options: ReadOptions = NO_OPTIONS) -> Sequence[Place]
     if not is_local(source):
         return places(source)
     path = Path(source).expanduser()
-    if not path.exists():
+    if not exists(path):
         place = "" if path.is_absolute() else f" in {Path.cwd()}"
         raise BadInput(
             f"There is no file or folder {source}{place}. A source is a file, a folder, a URL, or one of "

@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dkt import files
 from dkt.errors import BadInput, Unavailable
-from dkt.files import atomic_write
 from tasks.runtime.home import home, lock, scratch
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def is_own() -> bool:
 def exists() -> bool:
     """False while nothing has been stored, when `client` would create the database."""
     file = _sqlite_file()
-    return not file or file.exists() or registry_uri() != tracking_uri()
+    return not file or files.exists(file) or registry_uri() != tracking_uri()
 
 
 def client() -> "MlflowClient":
@@ -127,7 +127,7 @@ def _create() -> None:
     import mlflow
 
     # Made elsewhere, as a database whose creation was cut short can be neither opened nor upgraded.
-    with scratch() as temporary, atomic_write(database()) as partial:
+    with scratch() as temporary, files.atomic_write(database()) as partial:
         mlflow.MlflowClient(f"sqlite:///{temporary}/mlflow.db").get_experiment("0")
         shutil.copy(temporary / "mlflow.db", partial)
 

@@ -168,7 +168,7 @@ def _intact_copy(source: str, to: Path) -> Path | None:
             json.loads(description.read_text())
         with zipfile.ZipFile(model / "weights.npz") as weights:
             return model if weights.testzip() is None else None
-    except (FileNotFoundError, ValueError, zipfile.BadZipFile):
+    except FileNotFoundError, ValueError, zipfile.BadZipFile:
         return None
 
 

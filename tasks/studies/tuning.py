@@ -32,7 +32,7 @@ class Budget:
     minutes: float
 
     @classmethod
-    def of(cls, trials: int | None, minutes: float | None) -> "Budget":
+    def of(cls, trials: int | None, minutes: float | None) -> Budget:
         if any(limit is not None and limit <= 0 for limit in (trials, minutes)):
             raise BadInput("--trials and --minutes must be above 0.")
         return cls(trials or (math.inf if minutes else DEFAULT_TRIALS), minutes or math.inf)

@@ -114,7 +114,7 @@ def test_only_a_night_that_needs_a_person_tells_one(exports, home, hook, monkeyp
             hook.texts.clear(), mail.texts.clear()
             try:
                 night(exports, notify=[hook.url, mail.url], **parameters)
-            except (BadInput, KeyError):
+            except BadInput, KeyError:
                 assert status("maths")["last_night"]["outcome"] == "failed"
             assert [text.split() for text in mail.texts] == [text.split() for text in hook.texts]
             assert not [student for student in STUDENTS if student in str(hook.texts)]

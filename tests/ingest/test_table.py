@@ -40,8 +40,8 @@ def workbook(**sheets):
     return data.getvalue()
 
 
-def zipped(**members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(packing=zipfile.ZIP_DEFLATED, **members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", packing) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return data.getvalue()
@@ -241,6 +241,7 @@ def test_a_split_column_is_used_only_when_named(load):
         ('{"user": "Ada", "skill": 1, "correct": 1}\n\n{"user": "Ada", "correct": 9}', "line 3, column correct"),
         (workbook(Marks=[[], ["user", "skill", "correct"], ["Ada", 1, 9]]), "sheet Marks, row 3, column correct"),
         (gzip.compress(TEXT.encode())[:-12], "damaged or unfinished"),
+        (zipped(zipfile.ZIP_ZSTANDARD, one=TEXT).replace(b"\x28\xb5\x2f\xfd", b"none"), "damaged or unfinished"),
         (zipped(one=TEXT, two="user,skill,correct\nAda,s,9\n"), "1.csv/two, line 2"),
         (SAVED["parquet"][:-20], "damaged or unfinished"),
         (TEXT.encode("utf-16-le"), "--encoding"),

@@ -37,7 +37,7 @@ def link_students(parts: list[Part], findings: Findings) -> list[Part]:
 
 def _continued(old: dict[str, bytes], new: dict[str, bytes]) -> dict[str, str]:
     """For each new student whose history begins with an old one's, that student. Nobody, unless it is the rule."""
-    if len(new) >= len(old) and all(map(bytes.startswith, new.values(), old.values())):
+    if len(new) >= len(old) and all(map(bytes.startswith, new.values(), old.values(), strict=False)):
         return dict(zip(new, old, strict=False))
     waiting, same, telling = sorted((history, name) for name, history in new.items()), {}, 0
     for name, history in sorted(old.items(), key=lambda student: -len(student[1])):

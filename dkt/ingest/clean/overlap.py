@@ -33,7 +33,7 @@ class Overlap:
     shared_ids: bool = True  # False once event ids have turned out to start again in each file
 
     @classmethod
-    def of(cls, parts: list[Part]) -> "Overlap":
+    def of(cls, parts: list[Part]) -> Overlap:
         timed = [part.counts for part in parts if part.counts.get("timed")]
         return cls(
             several_parts=sum(part.size > 0 for part in parts) > 1,

@@ -64,7 +64,7 @@ def answers_table(rows: Rows, columns: set[str], options: ReadOptions, totals: T
     totals.skills.update(pc.unique(lists.filter(used(rows.skills, lists)).flatten()).to_pylist())
     core = [names.student.take(rows.student), pa.array(rows.step), names.item.take(_or_null(rows.item, ABSENT))]
     core += [lists.take(rows.skills), _or_null(rows.correct, ABSENT), _or_null(rows.time, LAST)]
-    table = dict(zip(SCHEMA.names, map(pc.cast, core, SCHEMA.types), strict=True))
+    table = dict(zip(SCHEMA.names, map(pc.cast, core, SCHEMA.types, strict=True), strict=True))
     if "credit" in columns:
         totals.count("credit", is_partial := (rows.credit > 0) & (rows.credit < 1))
         totals.count("blank", blank := rows.credit == BLANK)

@@ -36,7 +36,7 @@ class Names:
     event: pa.Array
 
     @classmethod
-    def of(cls, dictionaries: Iterable[list[pa.Array]]) -> "Names":
+    def of(cls, dictionaries: Iterable[list[pa.Array]]) -> Names:
         def united(one: list[pa.Array], other: list[pa.Array]) -> list[pa.Array]:
             return [pc.unique(pa.concat_arrays(both)) for both in zip(one, other, strict=True)]
 
@@ -66,7 +66,7 @@ class Traits:
     age: np.ndarray  # 0 for the part that reaches furthest, whose result counts where an answer was regraded
 
     @classmethod
-    def of(cls, parts: list[Part]) -> "Traits":
+    def of(cls, parts: list[Part]) -> Traits:
         newest_first = sorted(range(len(parts)), key=lambda at: (parts[at].reach, parts[at].size, at), reverse=True)
         return cls(
             name=np.array([part.name for part in parts], object),
@@ -103,7 +103,7 @@ class Rows:
     step: np.ndarray
 
     @classmethod
-    def of(cls, table: pa.Table, names: Names, parts: Traits) -> "Rows":
+    def of(cls, table: pa.Table, names: Names, parts: Traits) -> Rows:
         """From a table that has the codes of these names."""
         columns = {
             name: (table[name].fill_null(absent) if table[name].null_count else table[name]).to_numpy()
@@ -120,7 +120,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.student)
 
-    def take(self, index: np.ndarray) -> "Rows":
+    def take(self, index: np.ndarray) -> Rows:
         index = np.flatnonzero(index) if index.dtype == bool else index
         taken: dict[str, Any] = {
             name: column.take(index) if column.strides[0] else np.broadcast_to(column[:1], len(index))

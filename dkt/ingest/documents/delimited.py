@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, starmap
 from typing import IO
 
 import numpy as np
@@ -76,7 +76,7 @@ class Delimited(Document):
         return replace(layout, padding=(ending, layout.delimiter * (len(sheet.header) - column - 1))).sheet()
 
     @cached_property
-    def _layouts(self) -> list["Layout"]:
+    def _layouts(self) -> list[Layout]:
         layouts = []
         for delimiter in filter(self.top.__contains__, DELIMITERS):
             reader = csv.reader((line[0] for line in LINE.finditer(self.top)), delimiter=delimiter)
@@ -199,7 +199,7 @@ class Layout:
                 if row == [END]:
                     return
                 spans_lines = reader.line_num > line
-                if spans_lines and (row[-1].endswith(END) or any(map(self._holds_rows, row, range(len(row))))):
+                if spans_lines and (row[-1].endswith(END) or any(starmap(self._holds_rows, enumerate(row)))):
                     raise BadInput(f"{self._in_file(line)}: a quote is not closed in its cell. Is it cut short?")
                 if len(row) == len(self.header):
                     yield line
@@ -216,7 +216,7 @@ class Layout:
         line_break = b"\n" if "\n" in self.document.top else b"\r"
         return f"{self.document.name}, line {sum(one.count(line_break) for one in before) + self._skipped + line}"
 
-    def _holds_rows(self, cell: str, column: int) -> bool:
+    def _holds_rows(self, column: int, cell: str) -> bool:
         """Whether a cell runs from a stray quote to another: the rest of a row, whole rows, and the start of one."""
         counts = [line.count(self.delimiter) for line in cell.splitlines() if line]
         separators = len(self.header) - 1

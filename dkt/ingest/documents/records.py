@@ -6,19 +6,18 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import pyarrow as pa
 
 from dkt.errors import BadInput
 from dkt.ingest import limits
-from dkt.ingest.column import as_array
+from dkt.ingest.column import as_array, cell_text
 from dkt.ingest.documents.sheet import Document, Sheet
 from dkt.ingest.files import File
 from dkt.ingest.findings import Findings
 
-T = TypeVar("T")
 Scalar = str | int | float | bool | None
 # A logger may put its own words before each record.
 LOGGED = re.compile(rb'[^\n{"]{1,300} - \{\s*"')
@@ -44,7 +43,7 @@ class JsonRecords(Document):
     def sample_keys(self) -> set[str]:
         return {name for _, record in islice(self.read(dict[str, msgspec.Raw], []), SAMPLE) for name in record}
 
-    def read(self, kind: type[T], cut: list[int] | None = None) -> Iterator[tuple[int, T]]:
+    def read[T](self, kind: type[T], cut: list[int] | None = None) -> Iterator[tuple[int, T]]:
         """Each record with its number. A line that is not whole is refused, unless there is a list for those."""
         decode = msgspec.json.Decoder(kind, strict=False).decode
         for number, raw in self._lines() if self.listed is None else enumerate(self.listed, 1):
@@ -73,8 +72,12 @@ class JsonRecords(Document):
             fields.update(record)
         header = list(fields)
 
-        def top() -> list[list[Any]]:
-            return [[record.get(name) for name in header] for _, record in islice(self.read(dict), SAMPLE)]
+        def top() -> list[list[str]]:
+            records = islice(self.read(dict), SAMPLE)
+            try:
+                return [[cell_text(record.get(name)) for name in header] for _, record in records]
+            except RecursionError as error:
+                raise self.refusal(self.name, error) from None
 
         def place(row: int) -> str:
             return self.place(next(islice(self.read(msgspec.Raw), row, None))[0])
@@ -129,7 +132,7 @@ class JsonRecords(Document):
     @staticmethod
     def refusal(place: str, error: Exception) -> BadInput:
         if isinstance(error, RecursionError):
-            return BadInput(f"{place}: the JSON is nested past the limit of about 1,000 levels.")
+            return BadInput(f"{place}: the JSON is nested too deeply.")
         if isinstance(error, msgspec.ValidationError):
             return BadInput(f"{place}: this record is not of the expected shape. {error}.")
         return BadInput(f"{place}: this is not valid JSON. Is the file cut short, or is there a NaN for null?")

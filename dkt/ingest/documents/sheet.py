@@ -108,6 +108,6 @@ class Document:
     def sheet(self, is_header: Callable[[Sheet], object]) -> Sheet | None:
         return next(filter(is_header, self.sheets), None)
 
-    def pieces(self) -> list[Callable[[], "Document"]]:
+    def pieces(self) -> list[Callable[[], Document]]:
         """Each opens a document with the same header and top, that loads only one stretch of the rows."""
         return [lambda: self]

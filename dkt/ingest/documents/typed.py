@@ -99,7 +99,7 @@ class Parquet(Typed):
         try:
             with pq.ParquetFile(self.file.path, buffer_size=limits.MB, pre_buffer=False) as opened:
                 yield opened
-        except (pa.ArrowException, OSError, ValueError, OverflowError):
+        except pa.ArrowException, OSError, ValueError, OverflowError:
             raise BadInput(f"{self.file.name} is a damaged or unfinished Parquet file. Export it again.") from None
 
 
@@ -122,7 +122,7 @@ def frame(table: "pd.DataFrame | pa.Table") -> Typed:
         cells = table[table.columns[index]] if table.columns.is_unique else table.iloc[:, index]
         try:
             return pa.array(cells)
-        except (pa.ArrowException, OverflowError):  # cells of several types
+        except pa.ArrowException, OverflowError:  # cells of several types
             return as_array(cells.astype(object).where(cells.notna(), None).tolist())
 
     def top() -> Iterable:

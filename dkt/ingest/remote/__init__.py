@@ -1,11 +1,9 @@
 """Sources that a URL names: a database, or files in a store such as S3. Their drivers are imported on first use."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from dkt.errors import Unavailable
 
-T = TypeVar("T")
 ATTEMPTS = 4
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt
 TIMEOUT = 10  # seconds to connect
@@ -18,7 +16,7 @@ def scheme(source: str) -> str:
     return start.partition("+")[0].lower() if is_url and "/" not in start else ""
 
 
-def retried(attempt: Callable[[], T]) -> T:
+def retried[T](attempt: Callable[[], T]) -> T:
     """Try again while the source is `Unavailable`."""
     import tenacity
 

@@ -70,7 +70,7 @@ def connected(source: str) -> Iterator[Database]:
         connection = engine.connect()
     except exc.DBAPIError as error:
         raise Unavailable(f"Could not connect to {name}: {_cause(error.orig)}") from None
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise BadInput(f"The driver does not take the options in the address of {name}.") from None
     try:
         with connection:
@@ -106,7 +106,7 @@ def _engine(source: str, address: Address) -> "sqlalchemy.Engine":
     except ImportError as error:
         extra = EXTRAS.get(url.get_backend_name(), "mysql")
         raise BadInput(f"{shown(source)} needs the package {error.name}: pip install 'dkt[{extra}]'") from None
-    except (sqlalchemy.exc.ArgumentError, ValueError):
+    except sqlalchemy.exc.ArgumentError, ValueError:
         raise BadInput(f"{shown(source)} is no address of the form postgresql://USER:PASSWORD@HOST/DATABASE.") from None
 
 

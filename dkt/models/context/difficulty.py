@@ -45,7 +45,7 @@ class Difficulty:
         self.previous = np.where(overall.before > 0, overall.opportunity_row[overall.before], -1)
         attempts = train.mean_over_skills(RunningSums.by_skill(train).rights_and_wrongs(train).sum(axis=0))
         self.practice = np.log1p(attempts, dtype=np.float32)
-        self.students = [_one_hot(group, group.max() + 1, group >= 0) for group in (train.student, self.topic)]
+        self.students = [_one_hot(group, int(group.max()) + 1, group >= 0) for group in (train.student, self.topic)]
 
     def fit(self, used: np.ndarray) -> Fit:
         """On the rows where `used` [rows] is true."""

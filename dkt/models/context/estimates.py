@@ -35,7 +35,7 @@ class Estimates(NamedTuple):
     item_variance: np.ndarray  # [item slots]
 
     @classmethod
-    def of(cls, tables: dict[str, np.ndarray]) -> "Estimates":
+    def of(cls, tables: dict[str, np.ndarray]) -> Estimates:
         return cls(*(tables[name] for name in cls._fields))
 
     def of_rows(self, rows: Histories | Topics) -> Easiness:

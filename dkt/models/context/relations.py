@@ -41,19 +41,17 @@ class Relations(NamedTuple):
     pair_effects: np.ndarray  # [asked, earlier, EFFECTS] by pair slot
 
     @classmethod
-    def of(cls, tables: dict[str, np.ndarray]) -> "Relations":
+    def of(cls, tables: dict[str, np.ndarray]) -> Relations:
         return cls(*(tables[name] for name in cls._fields))
 
     @classmethod
-    def unfitted(cls, items: list[str], answers: np.ndarray) -> "Relations":
+    def unfitted(cls, items: list[str], answers: np.ndarray) -> Relations:
         """From the sorted ids, and the number of answers in each item slot."""
         ranks = np.argsort(np.argsort([0, *map(len, items)], kind="stable")).astype(np.int32)
         slots = commonest(answers, MOST_PAIRED, FEWEST_ANSWERS)
         return cls(ranks, slots, np.zeros((slots.max() + 1, slots.max() + 1, EFFECTS), np.int8))
 
-    def fitted(
-        self, train: Histories, used: np.ndarray, for_anyone: np.ndarray, for_student: np.ndarray
-    ) -> "Relations":
+    def fitted(self, train: Histories, used: np.ndarray, for_anyone: np.ndarray, for_student: np.ndarray) -> Relations:
         """From the `used` rows, given their probabilities for an average student and for their own."""
         rows = np.flatnonzero(used & (train.item > 0))
         slot, student, step = self.pair_slots[train.item[rows]], train.student[rows], train.step[rows]

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -34,7 +33,7 @@ def _threads() -> int:
     for name in "TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS":
         if os.environ.get(name, "").isdigit() and int(os.environ[name]):
             return int(os.environ[name])
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 THREADS = _threads()

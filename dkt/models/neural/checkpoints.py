@@ -29,7 +29,7 @@ class Checkpoint:
             np.savez(partial, *arrays)
 
     @classmethod
-    def read(cls, folder: Path, fit: str) -> "Checkpoint | None":
+    def read(cls, folder: Path, fit: str) -> Checkpoint | None:
         """None if there is none, if it is damaged, or if it belongs to another fit."""
         try:
             text, *arrays = read_arrays(folder / FILE).values()

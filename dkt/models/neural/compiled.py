@@ -17,7 +17,7 @@ from dkt.models.neural.plan import Plan
 ADJUSTABLE = ("learning_rate", "weight_decay")  # of an optimizer's options
 FEWEST_SLOTS = 64
 
-_idle: dict[str, "Compiled"] = {}
+_idle: dict[str, Compiled] = {}
 
 
 class Compiled:

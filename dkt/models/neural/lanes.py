@@ -24,7 +24,7 @@ class Sequences:
     @classmethod
     def of(
         cls, histories: Histories, inputs: Inputs, window: int | None, answered_before: np.ndarray | None = None
-    ) -> "Sequences":
+    ) -> Sequences:
         """`answered_before` [students] is for histories that go on from earlier ones."""
         answers = np.flatnonzero(histories.answered)
         starts = np.flatnonzero(sorting.starts(histories.student[answers]))

@@ -64,12 +64,34 @@ def test_a_new_default_home_is_announced(stack, tmp_path):
     assert f"Starting afresh in a new folder. DKT_HOME is not set, so it is {tmp_path}/artifacts" in done.stderr
 
 
-def test_a_read_only_home_is_named(home):
-    def obey_permissions():
-        if os.geteuid() == 0:
-            drop_capability, override_permissions = 24, 1  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
-            ctypes.CDLL(None).prctl(drop_capability, override_permissions)
+def obey_permissions():
+    if os.geteuid() == 0:
+        drop_capability = 24  # PR_CAPBSET_DROP
+        for capability in 1, 2:  # CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH
+            ctypes.CDLL(None).prctl(drop_capability, capability)
 
+
+@pytest.mark.parametrize("command", ["inspect", "run", "retrain"])
+def test_exports_behind_a_closed_folder_are_not_called_missing(home, tmp_path, command):
+    (exports := tmp_path / "closed" / "exports").mkdir(parents=True)
+    exports.parent.chmod(0)
+    done = attempt(command, exports, preexec_fn=obey_permissions)
+    exports.parent.chmod(0o700)
+    assert done.returncode == 1
+    assert f"Permission denied: '{exports}'" in done.stderr
+
+
+@pytest.mark.parametrize("command", [["status"], ["mastery", "sample", "-o", "out.csv"]])
+def test_a_closed_home_is_not_taken_for_an_empty_one(home, tmp_path, command):
+    store.prepare()
+    home.chmod(0)
+    done = attempt(*command, cwd=tmp_path, preexec_fn=obey_permissions)
+    home.chmod(0o700)
+    assert done.returncode == 1
+    assert f"right to read and write all of {home}" in done.stderr
+
+
+def test_a_read_only_home_is_named(home):
     home.mkdir(mode=0o500)
     for place in home, home / "new":
         done = attempt("inspect", "sample", env={"DKT_HOME": place}, preexec_fn=obey_permissions)
